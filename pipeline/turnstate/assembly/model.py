@@ -1,0 +1,75 @@
+"""A recipe's components, built and run in order."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import attrs
+import torch
+from torch import nn
+
+from turnstate.assembly.recipe import Recipe
+from turnstate.assembly.registry import Registry
+from turnstate.data.database import Database
+from turnstate.data.dialogue import State, Turn
+from turnstate.data.schema import Schema
+from turnstate.stages import Component, Context, Encoder, Setup
+from turnstate.text.known import KnownValues
+
+DialogueMemory = Mapping[str, Any]
+"""Each component's memory of one dialogue; empty at its start."""
+
+TURNS_PER_PASS = 32
+"""Longer dialogues are read in stretches of this many turns, so that their cost stays linear."""
+
+C = TypeVar("C")
+
+
+class Model(nn.Module):
+    """The components of one recipe, for one schema."""
+
+    def __init__(
+        self, recipe: Recipe, schema: Schema, known: KnownValues, registry: Registry, assets: Path | None = None
+    ) -> None:
+        super().__init__()
+        self.recipe, self.schema, self.known = recipe, schema, known
+        self.components: dict[str, Component[Any, Any]] = {}
+        setup = Setup(schema=schema, known=known)
+        for stage, name in recipe.stages.in_order():
+            saved = assets / name if assets and (assets / name).is_dir() else None
+            component = registry.components[name](recipe.options[name], attrs.evolve(setup, assets=saved))
+            self.components[name] = component
+            self.add_module(f"{stage}:{name}", component)
+            setup = attrs.evolve(setup, **{"encoder_width" if stage == "encoder" else "feature_width": component.width})
+
+    def of_type(self, cls: type[C]) -> list[C]:
+        return [component for component in self.components.values() if isinstance(component, cls)]
+
+    def context(
+        self, turns: Sequence[Sequence[Turn]], previous: Sequence[Sequence[State]], database: Database | None
+    ) -> Context:
+        return Context(
+            schema=self.schema,
+            known=self.known,
+            turns=turns,
+            previous=previous,
+            encoder=next(iter(self.of_type(Encoder)), None),  # type: ignore[type-abstract]
+            database=database,
+            device=next((parameter.device for parameter in self.parameters()), torch.device("cpu")),
+        )
+
+    def forward(
+        self, context: Context, memories: Sequence[DialogueMemory], until: str | None = None
+    ) -> tuple[dict[str, Any], list[DialogueMemory]]:
+        """Each component's output, up to the one named `until`, and each dialogue's new memory."""
+        outputs: dict[str, Any] = {}
+        after: list[dict[str, Any]] = [{} for _ in memories]
+        output = None
+        for name, component in self.components.items():
+            output, remembered = component(output, context, [memory.get(name) for memory in memories])
+            outputs[name] = output
+            for memory, entry in zip(after, remembered, strict=True):
+                memory[name] = entry
+            if name == until:
+                break
+        return outputs, list(after)

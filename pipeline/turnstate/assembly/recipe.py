@@ -1,0 +1,98 @@
+"""Recipes: which components make a tracker, and how it is trained."""
+
+from typing import Any, Literal
+
+import attrs
+from attrs.validators import ge, gt, le, optional
+
+from turnstate.structure import unstructure
+
+_SHARE = [ge(0), le(1)]
+
+
+@attrs.frozen(kw_only=True)
+class Stages:
+    """The components of each stage, which run in this order."""
+
+    encoder: tuple[str, ...] = ()
+    extractor: tuple[str, ...]
+    fuser: tuple[str, ...] = ()
+    reasoner: tuple[str, ...] = ()
+    updater: tuple[str, ...]
+
+    def in_order(self) -> list[tuple[str, str]]:
+        """(stage, component) pairs."""
+        return [(stage, name) for stage, names in attrs.asdict(self).items() for name in names]
+
+
+@attrs.frozen(kw_only=True)
+class Phase:
+    """One stretch of training. It ends when the first of its budgets is spent."""
+
+    learn: tuple[str, ...]
+    """Stages or components."""
+    epochs: float | None = attrs.field(default=None, validator=optional(gt(0)))
+    steps: int | None = attrs.field(default=None, validator=optional(gt(0)))
+    minutes: float | None = attrs.field(default=None, validator=optional(gt(0)))
+    data_from: float = attrs.field(default=0.0, validator=_SHARE)
+    data_to: float = attrs.field(default=1.0, validator=_SHARE)
+    """The phase's share of the training dialogues, in an order that the seed fixes."""
+    own_states: float = attrs.field(default=0.0, validator=_SHARE)
+    """The chance that a dialogue's previous states are the model's own, not gold."""
+    blank: float = attrs.field(default=0.0, validator=_SHARE)
+    """The chance that a recently filled slot is missing from a previous state."""
+    batch_turns: int = attrs.field(default=24, validator=gt(0))
+    rate: float = attrs.field(default=7e-4, validator=gt(0))
+    encoder_rate: float = attrs.field(default=1.5e-4, validator=gt(0))
+    weight_decay: float = attrs.field(default=0.01, validator=ge(0))
+    warmup_steps: int = attrs.field(default=150, validator=ge(0))
+    decay: float = attrs.field(default=0.7, validator=_SHARE)
+    """The last share of the budget, over which the rates fall to zero."""
+    clip: float = attrs.field(default=2.0, validator=gt(0))
+
+    def __attrs_post_init__(self) -> None:
+        if not (self.epochs or self.steps or self.minutes):
+            raise ValueError("needs a budget: epochs, steps or minutes")
+        if self.data_from >= self.data_to:
+            raise ValueError("data_from must be below data_to")
+
+
+@attrs.frozen(kw_only=True)
+class Training:
+    """What holds for all phases."""
+
+    seed: int = 0
+    augment: tuple[str, ...] = ()
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    checkpoint_minutes: float = attrs.field(default=2.0, validator=ge(0))
+    dev_minutes: float = attrs.field(default=10.0, validator=ge(0))
+    dev_dialogues: int = attrs.field(default=200, validator=gt(0))
+    weights: Literal["float32", "int8"] = "float32"
+
+
+@attrs.frozen(kw_only=True)
+class Recipe:
+    """A resolved recipe: it extends no other, and `options` holds every component's filled options class."""
+
+    description: str = ""
+    stages: Stages
+    options: dict[str, Any] = attrs.field(factory=dict)
+    training: Training = Training()
+    phases: dict[str, Phase] = attrs.field(factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        return unstructure(self)
+
+    def learners(self, phase: Phase) -> list[str]:
+        """The components that learn in a phase, in order."""
+        return [name for stage, name in self.stages.in_order() if stage in phase.learn or name in phase.learn]
+
+    def lasting(self, minutes: float) -> "Recipe":
+        """The recipe with `minutes` in place of its budgets, shared as its phases share their minutes or epochs."""
+        budgets = [[getattr(phase, unit) for phase in self.phases.values()] for unit in ("minutes", "epochs", "steps")]
+        shares = next((budget for budget in budgets if all(budget)), [1] * len(self.phases))
+        phases = {
+            name: attrs.evolve(phase, minutes=minutes * share / sum(shares), epochs=None, steps=None)
+            for (name, phase), share in zip(self.phases.items(), shares, strict=True)
+        }
+        return attrs.evolve(self, phases=phases)

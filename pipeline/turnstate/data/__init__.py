@@ -1,0 +1,1 @@
+"""Dialogues, states, schemas and databases as plain typed data."""

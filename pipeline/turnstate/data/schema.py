@@ -1,0 +1,123 @@
+"""Which slots there are, what they mean and which values they take."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+
+from turnstate.errors import TurnstateError, did_you_mean, located, raise_all
+from turnstate.structure import read_document, structure, unstructure
+from turnstate.text.values import parse_number, parse_time, squash
+
+Kind = Literal["category", "time", "date", "number", "text"]
+
+
+@attrs.frozen(kw_only=True)
+class Slot:
+    """One thing that a user can ask for. Its id is `domain-name`."""
+
+    id: str
+    description: str = ""
+    kind: Kind = "text"
+    values: tuple[str, ...] = ()
+    """All the values of a category. For other kinds, common values that may be meant without being said."""
+    spelling: Literal["labels", "said", "normalised", "database"] = "labels"
+    earliest: str | None = None
+    """For a time: `7:30` means the evening if the morning would be before this."""
+    column: str | None = None
+    """The database column, if it is not named like the slot."""
+    compare: Literal["equal", "at-least", "at-most"] = "equal"
+    """How a row's cell must stand to the slot's value for the row to match."""
+    identifies: bool = False
+    """Whether the value names one row of the domain's table."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.kind == "category" and not self.values:
+            raise ValueError("a category needs a list of values")
+        if self.earliest and parse_time(self.earliest) != self.earliest:
+            raise ValueError(f"earliest must be a time as HH:MM, not {self.earliest!r}")
+        if self.compare != "equal" and self.kind not in ("time", "number"):
+            raise ValueError(f"only a time or a number can compare as {self.compare!r}")
+
+    @property
+    def domain(self) -> str:
+        """The part of the id before the first hyphen; empty if it has none."""
+        return self.id.partition("-")[0] if "-" in self.id else ""
+
+    @property
+    def name(self) -> str:
+        return self.id.split("-", 1)[-1]
+
+    def normalise(self, value: str) -> str | None:
+        """A time as `19:30` and a number in digits, or None if the value is neither. Other kinds are unchanged."""
+        if self.kind == "time":
+            return parse_time(value, self.earliest)
+        return parse_number(value) if self.kind == "number" else value
+
+    def key(self, value: str) -> str:
+        """What two spellings of one value have in common."""
+        normal = self.normalise(value) if self.kind in ("time", "number") else None
+        return normal or squash(value)
+
+    def listed(self, value: str) -> str | None:
+        """The listed value that `value` spells, if any."""
+        key = self.key(value)
+        return next((listed for listed in self.values if self.key(listed) == key), None)
+
+
+@attrs.frozen(slots=False)
+class Schema:
+    """The slots of a tracker, in order."""
+
+    slots: tuple[Slot, ...] = attrs.field(converter=tuple)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.slots:
+            raise TurnstateError("a schema needs at least one slot")
+        spelt = Counter(squash(slot.id) for slot in self.slots)
+        raise_all(f"slot {slot.id!r} is defined more than once" for slot in self.slots if spelt[squash(slot.id)] > 1)
+
+    @functools.cached_property
+    def _by_id(self) -> dict[str, Slot]:
+        return {slot.id: slot for slot in self.slots}
+
+    @functools.cached_property
+    def _by_key(self) -> dict[str, Slot]:
+        return {squash(slot.id): slot for slot in self.slots}
+
+    def __iter__(self) -> Iterator[Slot]:
+        return iter(self.slots)
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._by_id or squash(name) in self._by_key
+
+    def __getitem__(self, name: str) -> Slot:
+        """The slot with this id, whatever its case, spaces and punctuation."""
+        if slot := self._by_id.get(name) or self._by_key.get(squash(name)):
+            return slot
+        raise TurnstateError(f"unknown slot {name!r}{did_you_mean(name, self._by_id)}")
+
+    @classmethod
+    def from_toml(cls, path: Path) -> "Schema":
+        """Read a file with one `[slots.ID]` table a slot."""
+        document = read_document(path)
+        with located(path):
+            tables = structure(document, _SchemaFile).slots
+            slots = structure({name: {**table, "id": name} for name, table in tables.items()}, dict[str, Slot], "slots")
+            return cls(tuple(slots.values()))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The tables that `from_toml` reads."""
+        tables = [unstructure(slot) for slot in self.slots]
+        return {"slots": {table.pop("id"): table for table in tables}}
+
+
+@attrs.frozen
+class _SchemaFile:
+    slots: dict[str, dict[str, Any]]

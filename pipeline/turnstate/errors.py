@@ -1,0 +1,32 @@
+"""The one exception that users see, and helpers that word it."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class TurnstateError(Exception):
+    """Input that cannot be used. The message names the place and the cause."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A suffix for a message about an unknown `word`: the closest choice, or else the first few."""
+    names = sorted(choices)
+    if close := difflib.get_close_matches(word.lower(), names, n=1):
+        return f"; did you mean {close[0]!r}?"
+    return f"; choose from {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}" if names else ""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place` in front of each line of any `TurnstateError` raised inside."""
+    try:
+        yield
+    except TurnstateError as error:
+        raise TurnstateError("\n".join(f"{place}: {line}" for line in str(error).splitlines())) from None
+
+
+def raise_all(problems: Iterable[str]) -> None:
+    """Report every problem at once, one a line."""
+    if message := "\n".join(problems):
+        raise TurnstateError(message)

@@ -1,0 +1,84 @@
+"""What a plugin can register, other than stages. Importing this module imports no torch."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pluggy
+
+from turnstate.data.database import Database
+from turnstate.data.dialogue import Dialogue
+from turnstate.data.schema import Schema
+
+hookimpl = pluggy.HookimplMarker("turnstate")
+_hookspec = pluggy.HookspecMarker("turnstate")
+
+
+class Reader(ABC):
+    """Reads one format, which it recognises without being told."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def recognises(self, path: Path) -> bool:
+        """Whether the file or folder is in this format. It may look inside."""
+
+
+class DialogueReader(Reader):
+    @abstractmethod
+    def read(self, path: Path, split: str, *, labelled: bool) -> Iterator[Dialogue]:
+        """The dialogues of `train`, `dev` or `test`; all of them if the path is not divided into splits."""
+
+    def splits(self, path: Path) -> Sequence[str]:
+        """The splits that the path holds; none if it is not divided."""
+        return ()
+
+    def schema(self, path: Path) -> Schema | None:
+        """The schema that comes with the data, if any."""
+        return None
+
+
+class SchemaReader(Reader):
+    @abstractmethod
+    def read(self, path: Path) -> Schema: ...
+
+
+class DatabaseReader(Reader):
+    @abstractmethod
+    def read(self, path: Path) -> Database: ...
+
+
+class Augmenter(ABC):
+    """Varies the training dialogues afresh for each epoch. It is registered and configured like a stage."""
+
+    name: ClassVar[str]
+    stage: ClassVar[str] = "augment"
+    Options: ClassVar[type]
+
+    def __init__(self, options: Any, schema: Schema) -> None:
+        self.options = options
+        self.schema = schema
+
+    @abstractmethod
+    def __call__(self, dialogues: Sequence[Dialogue], rng: random.Random) -> list[Dialogue]:
+        """One epoch's dialogues. All chance must come from `rng`, so that a resumed run sees the same ones."""
+
+
+class Hooks:
+    """A plugin is a module, named in the `turnstate` entry point group, with any of these functions."""
+
+    @_hookspec
+    def turnstate_components(self) -> Iterable[type]:
+        """Stage and augmenter classes. Import them inside the function, to keep start-up quick."""
+        return ()
+
+    @_hookspec
+    def turnstate_readers(self) -> Iterable[Reader]:
+        return ()
+
+    @_hookspec
+    def turnstate_recipes(self) -> Iterable[Path]:
+        """TOML files. A recipe is named after its file."""
+        return ()

@@ -1,0 +1,41 @@
+"""What plugins use beside `turnstate` and `turnstate.stages`. Importing this module imports no torch."""
+
+from turnstate.data.database import Findings, Row, Table
+from turnstate.data.dialogue import Label, State, Turn, Utterance, parse_label
+from turnstate.data.lines import parse_dialogue_lines, parse_json_lines
+from turnstate.errors import located
+from turnstate.extension import Augmenter, DatabaseReader, DialogueReader, Reader, SchemaReader, hookimpl
+from turnstate.reading import SPLIT_NAMES
+from turnstate.structure import read_document
+from turnstate.text.known import KnownValues
+from turnstate.text.mentions import MAX_WORDS, Words, closest_run, words_of
+from turnstate.text.values import DONTCARE, squash
+
+__all__ = [
+    "DONTCARE",
+    "MAX_WORDS",
+    "SPLIT_NAMES",
+    "Augmenter",
+    "DatabaseReader",
+    "DialogueReader",
+    "Findings",
+    "KnownValues",
+    "Label",
+    "Reader",
+    "Row",
+    "SchemaReader",
+    "State",
+    "Table",
+    "Turn",
+    "Utterance",
+    "Words",
+    "closest_run",
+    "hookimpl",
+    "located",
+    "parse_dialogue_lines",
+    "parse_json_lines",
+    "parse_label",
+    "read_document",
+    "squash",
+    "words_of",
+]

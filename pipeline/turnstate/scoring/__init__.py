@@ -1,0 +1,1 @@
+"""Comparing predicted states with labels."""

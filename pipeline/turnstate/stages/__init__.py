@@ -1,0 +1,29 @@
+"""What a component's author needs. Importing this package imports torch."""
+
+from turnstate.stages.base import Component, Encoder, Extractor, Fuser, Gold, Memory, Reasoner, Setup, Updater
+from turnstate.stages.belief import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Belief, Candidates, Proposal, Update
+from turnstate.stages.context import Context
+from turnstate.stages.encoding import Encoding, Tokens
+
+__all__ = [
+    "CLEAR",
+    "DONT_CARE",
+    "FIRST_VALUE",
+    "KEEP",
+    "Belief",
+    "Candidates",
+    "Component",
+    "Context",
+    "Encoder",
+    "Encoding",
+    "Extractor",
+    "Fuser",
+    "Gold",
+    "Memory",
+    "Proposal",
+    "Reasoner",
+    "Setup",
+    "Tokens",
+    "Update",
+    "Updater",
+]

@@ -1,0 +1,110 @@
+"""The one type that passes between the extractor and the updater."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import torch
+from torch import Tensor
+
+from turnstate.data.edits import Edit, Evidence
+from turnstate.stages.context import Context
+from turnstate.text.values import DONTCARE
+
+KEEP, CLEAR, DONT_CARE, FIRST_VALUE = range(4)
+"""Columns of `Candidates.log_probs`."""
+
+Cell = tuple[int, int, int]
+"""(dialogue, turn, slot)"""
+
+_NEVER = 1e-30
+
+
+@attrs.frozen
+class Proposal:
+    """A value for a slot."""
+
+    value: str
+    evidence: Evidence | None = None
+
+
+@attrs.frozen(eq=False)
+class Candidates:
+    """A distribution over what happens to each slot in each turn."""
+
+    log_probs: Tensor
+    """(batch, turns, slots, FIRST_VALUE + most proposals). Unused columns have no probability."""
+    proposals: Mapping[Cell, Sequence[Proposal]]
+    """The values behind the columns from FIRST_VALUE on. Cells without any are left out."""
+
+    @classmethod
+    def from_routes(
+        cls, context: Context, operations: Tensor, routes: Sequence[tuple[Cell, Proposal]], probabilities: Tensor
+    ) -> "Candidates":
+        """Add up the routes to each outcome and normalise. Gradients flow to both tensors.
+
+        `operations` is (batch, turns, slots, 3): the probabilities of keep, clear and dontcare.
+        `probabilities` is (routes,). A route to the value already held counts as keep, as does clearing
+        an empty slot. A value takes the evidence of its first route that has any.
+        """
+        merged: dict[Cell, dict[str, Proposal]] = {}
+        places = []
+        for cell, proposal in routes:
+            slot = context.schema.slots[cell[2]]
+            held, key = context.previous[cell[0]][cell[1]].get(slot.id), slot.key(proposal.value)
+            if key == DONTCARE or (held is not None and key == slot.key(held)):
+                places.append((*cell, DONT_CARE if key == DONTCARE else KEEP))
+                continue
+            values = merged.setdefault(cell, {})
+            if key not in values or values[key].evidence is None:
+                values[key] = proposal
+            places.append((*cell, FIRST_VALUE + list(values).index(key)))
+        mass = torch.nn.functional.pad(operations, (0, max(map(len, merged.values()), default=0)))
+        if places:
+            mass = mass.index_put(tuple(torch.tensor(places, device=mass.device).T), probabilities, accumulate=True)
+        idle = torch.zeros_like(mass, dtype=torch.bool)
+        idle[..., CLEAR] = context.per_slot(lambda held: held is None, torch.bool)
+        idle[..., DONT_CARE] = context.per_slot(lambda held: held == DONTCARE, torch.bool)
+        moved = torch.nn.functional.pad((mass * idle).sum(-1, keepdim=True) + _NEVER, (0, mass.shape[-1] - 1))
+        mass = mass * ~idle + moved
+        log_probs = mass.clamp_min(_NEVER).log() - mass.sum(-1, keepdim=True).log()
+        return cls(log_probs, {cell: list(values.values()) for cell, values in merged.items()})
+
+    def edit(self, cell: Cell, column: int, slot: str, confidence: float | None) -> Edit:
+        """The edit that choosing `column`, which is not KEEP, makes."""
+        if column == CLEAR:
+            return Edit(slot, "clear", None, confidence)
+        chosen = Proposal(DONTCARE) if column == DONT_CARE else self.proposals[cell][column - FIRST_VALUE]
+        return Edit(slot, "set", chosen.value, confidence, chosen.evidence)
+
+    def changes(self, context: Context) -> list[tuple[Cell, Edit]]:
+        """Every cell whose top candidate is not keep, with the edit that it stands for."""
+        best, columns = self.log_probs.detach().max(-1)
+        changed = (columns != KEEP) & context.turn_mask()[..., None]
+        found = zip(changed.nonzero().tolist(), columns[changed].tolist(), best[changed].exp().tolist(), strict=True)
+        return [
+            ((b, t, s), self.edit((b, t, s), column, context.schema.slots[s].id, round(probability, 4)))
+            for (b, t, s), column, probability in found
+        ]
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Belief:
+    """What is believed of each slot in each turn. A component fills the parts that it `provides`."""
+
+    features: Tensor | None = None
+    """(batch, turns, slots, width)"""
+    candidates: Candidates | None = None
+    credibility: Tensor | None = None
+    """(batch, turns, slots, candidates, numbers)"""
+    extras: Mapping[str, Any] = attrs.field(factory=dict)
+    """Whatever else a component keeps for its loss or offers to later ones, by name."""
+
+
+@attrs.frozen(eq=False)
+class Update:
+    """What an updater gives."""
+
+    edits: Sequence[Sequence[Sequence[Edit]]]
+    """By dialogue and turn."""
+    extras: Mapping[str, Any] = attrs.field(factory=dict)

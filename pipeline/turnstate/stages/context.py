@@ -1,0 +1,53 @@
+"""What every stage may look at. It holds no gold label."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import torch
+from torch import Tensor
+
+from turnstate.data.database import Database
+from turnstate.data.dialogue import State, Turn
+from turnstate.data.schema import Schema
+from turnstate.text.known import KnownValues
+
+if TYPE_CHECKING:
+    from turnstate.stages.base import Encoder
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Context:
+    """A batch of dialogues, each with the one or more turns that follow those in its memory."""
+
+    schema: Schema
+    known: KnownValues
+    turns: Sequence[Sequence[Turn]]
+    previous: Sequence[Sequence[State]]
+    """The state before each of those turns."""
+    encoder: "Encoder | None" = None
+    database: Database | None = None
+    device: torch.device = attrs.field(factory=lambda: torch.device("cpu"))
+    trace: dict[str, list[Any]] | None = None
+    """If not None, components append to it what explains their output."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """(batch, turns, slots), with turns padded to the longest dialogue's."""
+        return len(self.turns), max(map(len, self.turns)), len(self.schema)
+
+    def turn_mask(self) -> Tensor:
+        """(batch, turns): true for real turns."""
+        lengths = torch.tensor([len(turns) for turns in self.turns], device=self.device)
+        return torch.arange(self.shape[1], device=self.device) < lengths[:, None]
+
+    def per_slot(self, measure: Callable[[str | None], float], dtype: torch.dtype) -> Tensor:
+        """(batch, turns, slots): `measure` of each slot's previous value. Padding counts as empty."""
+        turns = self.shape[1]
+        padded = [[*states, *[{}] * (turns - len(states))] for states in self.previous]
+        values = [[[measure(state.get(slot.id)) for slot in self.schema] for state in states] for states in padded]
+        return torch.tensor(values, dtype=dtype, device=self.device)
+
+    def note(self, name: str, value: object) -> None:
+        if self.trace is not None:
+            self.trace.setdefault(name, []).append(value)

@@ -1,0 +1,35 @@
+"""What an encoder gives."""
+
+from collections.abc import Sequence
+
+import attrs
+from torch import Tensor
+
+
+@attrs.frozen
+class Tokens:
+    """Where each token of one turn lies in the turn's text."""
+
+    utterance: Sequence[int]
+    """An index into `Turn.utterances`; -1 for the encoder's own marks, such as [CLS]."""
+    offsets: Sequence[tuple[int, int]]
+    """The characters of that utterance."""
+    from_user: Sequence[bool]
+
+    def __len__(self) -> int:
+        return len(self.utterance)
+
+
+@attrs.frozen(eq=False)
+class Encoding:
+    """Token vectors of a batch, end to end and without padding."""
+
+    vectors: Tensor
+    """(tokens, width), dialogue after dialogue and turn after turn."""
+    tokens: Sequence[Sequence[Tokens]]
+    """By dialogue and turn."""
+
+    def split(self, vectors: Tensor) -> list[list[Tensor]]:
+        """Cut `self.vectors`, or anything computed from them row by row, into dialogues and turns."""
+        parts = iter(vectors.split([len(turn) for dialogue in self.tokens for turn in dialogue]))
+        return [[next(parts) for _ in dialogue] for dialogue in self.tokens]

@@ -1,0 +1,1 @@
+"""How values are compared, found in text and written out."""

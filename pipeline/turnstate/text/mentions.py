@@ -1,0 +1,80 @@
+"""Where a text mentions a value: runs of whole words, compared as the slot's kind asks."""
+
+import functools
+import re
+from collections.abc import Iterable, Sequence
+
+from rapidfuzz import fuzz, process
+
+from turnstate.data.schema import Slot
+from turnstate.text.values import number_words, parse_number, parse_time, squash
+
+MAX_WORDS = 10
+"""The longest run of words that can be a value."""
+
+Run = tuple[int, int]
+"""The first and the last word of a mention."""
+
+_WORD = re.compile(r"\d+(?:[:.,]\d+)+[^\W_]*|[^\W_]+")
+_TIME_OPENERS = {"half", "quarter", "noon", "midday", "midnight"}
+_CLOSE_ENOUGH = 80
+
+
+class Words:
+    """A text split into words, with its runs of words indexed on first use."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.spans = [word.span() for word in _WORD.finditer(text)]
+        self._keys = [squash(text[start:end]) for start, end in self.spans]
+        self._numeric: dict[tuple[str, str | None], dict[str, list[Run]]] = {}
+
+    def characters(self, run: Run) -> tuple[int, int]:
+        return self.spans[run[0]][0], self.spans[run[1]][1]
+
+    def said(self, run: Run) -> str:
+        return self.text[slice(*self.characters(run))]
+
+    @functools.cached_property
+    def runs(self) -> dict[str, list[Run]]:
+        """Every run, by its squashed text."""
+        index: dict[str, list[Run]] = {}
+        for first in range(len(self._keys)):
+            key = ""
+            for last in range(first, min(first + MAX_WORDS, len(self._keys))):
+                key += self._keys[last]
+                index.setdefault(key, []).append((first, last))
+        return index
+
+    def find(self, slot: Slot, key: str) -> Sequence[Run]:
+        """The runs whose `slot.key` is `key`."""
+        if slot.kind not in ("time", "number"):
+            return self.runs.get(key, ())
+        reading = (slot.kind, slot.earliest)
+        if reading not in self._numeric:
+            self._numeric[reading] = self._index_numeric(slot)
+        return self._numeric[reading].get(key, ())
+
+    def _index_numeric(self, slot: Slot) -> dict[str, list[Run]]:
+        index: dict[str, list[Run]] = {}
+        for first, word in enumerate(self._keys):
+            if word[:1].isdigit() or word in number_words() or word in _TIME_OPENERS:
+                for last in range(first, min(first + 6, len(self._keys))):
+                    said = self.said((first, last))
+                    if value := parse_time(said, slot.earliest) if slot.kind == "time" else parse_number(said):
+                        index.setdefault(slot.key(value), []).append((first, last))
+        return index
+
+
+@functools.lru_cache(maxsize=1024)
+def words_of(text: str) -> Words:
+    return Words(text)
+
+
+def closest_run(value: str, texts: Iterable[Words]) -> str | None:
+    """The key of the run that best stands for a value which no run spells: a misspelling, or its first words."""
+    key = squash(value.casefold().removeprefix("the "))
+    runs = [run for words in texts for run in words.runs]
+    if best := process.extractOne(key, runs, scorer=fuzz.ratio, score_cutoff=_CLOSE_ENOUGH):
+        return best[0]
+    return max((run for run in runs if len(run) >= 5 and key.startswith(run)), key=len, default=None)

@@ -1,0 +1,1 @@
+"""Following conversations with a model."""

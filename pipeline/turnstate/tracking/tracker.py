@@ -1,0 +1,122 @@
+"""The tracker that programs use."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from turnstate.assembly.directory import model_path, open_model
+from turnstate.assembly.model import Model
+from turnstate.assembly.registry import Registry
+from turnstate.data.database import Database, Findings
+from turnstate.data.dialogue import Dialogue, State, split_turns
+from turnstate.data.message import Message, parse_correction
+from turnstate.data.schema import Schema
+from turnstate.errors import TurnstateError, located
+from turnstate.reading import read_database
+from turnstate.stages import Reasoner
+from turnstate.tracking.rollout import Progress, Rollout, previous_states
+from turnstate.tracking.session import Session, parse_messages
+
+_BATCH_DIALOGUES = 32
+
+
+class Tracker:
+    """Follows conversations with one model. It keeps nothing of them: each lives in its `Session`."""
+
+    def __init__(self, model: Model, model_id: str = "", database: Database | None = None) -> None:
+        if database is not None and not database.bind(model.schema):
+            domains = ", ".join(dict.fromkeys(slot.domain for slot in model.schema))
+            raise TurnstateError(
+                f"no table of the database ({', '.join(database.tables)}) fits the schema: "
+                f"name a table after its domain ({domains}) and its columns after the slots"
+            )
+        self.model = model
+        self._rollout = Rollout(model, model_id, database)
+        self._identity = object()
+
+    @property
+    def schema(self) -> Schema:
+        return self.model.schema
+
+    def start(self) -> Session:
+        """An empty conversation."""
+        return Session()
+
+    def step(
+        self,
+        session: Session,
+        *,
+        user: str | None = None,
+        assistant: str | None = None,
+        messages: Iterable[Mapping[str, Any] | Message] = (),
+        correction: Mapping[str, str | None] | None = None,
+    ) -> Session:
+        """Apply `correction`, then read `messages`, `assistant` and `user`, in that order."""
+        if isinstance(messages, str | Mapping):
+            raise TurnstateError("messages must be a list of messages")
+        said = [("assistant", assistant), ("user", user)]
+        new = [*parse_messages([*messages, *({"role": role, "content": t} for role, t in said if t is not None)])]
+        if changes := parse_correction(correction):
+            first = new[0] if new else Message("system")
+            new[:1] = [attrs.evolve(first, correction={**changes, **first.correction})]
+        progress = self._resume(session, new)
+        self._rollout.advance([progress])
+        return self._finish(progress, len(session.turns))
+
+    def track(self, dialogues: Iterable[Dialogue]) -> Iterator[tuple[Dialogue, Session]]:
+        """Track whole dialogues in batches, in order. Their labels are not read."""
+        remaining = iter(dialogues)
+        while batch := list(itertools.islice(remaining, _BATCH_DIALOGUES)):
+            under_way = []
+            for dialogue in batch:
+                with located(f"dialogue {dialogue.id}"):
+                    under_way.append(self._resume(Session(), dialogue.messages))
+            self._rollout.advance(under_way)
+            for dialogue, progress in zip(batch, under_way, strict=True):
+                yield dialogue, attrs.evolve(self._finish(progress, 0), cache=None)
+
+    def _resume(self, session: Session, new: Sequence[Message]) -> Progress:
+        messages = session.messages + tuple(self._checked(m, n) for n, m in enumerate(new, len(session.messages)))
+        split_turns(messages, session.unread)  # refuses oversized input before any replay
+        if session.cache and session.cache[0] is self._identity:
+            memory = session.cache[1]
+        else:
+            _, memory = self._rollout.replay(split_turns(session.messages), previous_states(session.turns))
+        return Progress(messages, list(session.turns), session.unread, memory)
+
+    def _checked(self, message: Message, index: int) -> Message:
+        if not message.correction:
+            return message
+        with located(f"message {index}: correction"):
+            correction = {self.schema[slot].id: value for slot, value in message.correction.items()}
+        return attrs.evolve(message, correction=correction)
+
+    def _finish(self, progress: Progress, known_turns: int) -> Session:
+        new = [attrs.evolve(turn, findings=self._inspect(turn.state)) for turn in progress.done[known_turns:]]
+        session = Session(progress.messages, (*progress.done[:known_turns], *new))
+        findings = new[-1].findings if new and new[-1].state == session.state else self._inspect(session.state)
+        return attrs.evolve(session, findings=findings, cache=(self._identity, progress.memory))
+
+    def _inspect(self, state: State) -> Findings:
+        database = self._rollout.database
+        reasoners = self.model.of_type(Reasoner)  # type: ignore[type-abstract]
+        found = [reasoner.inspect(state, database) for reasoner in reasoners] if database else []
+        return Findings(sum((f.matches for f in found), ()), sum((f.conflicts for f in found), ()))
+
+
+def load(
+    model: str | Path | None = None,
+    *,
+    database: str | Path | Database | None = None,
+    device: str = "cpu",
+    registry: Registry | None = None,
+) -> Tracker:
+    """Open a model directory, or the shipped model, with a database if one is given."""
+    registry = registry or Registry()
+    if isinstance(database, str | Path):
+        database = read_database(database, registry)
+    opened, manifest = open_model(model_path(model), registry)
+    return Tracker(opened.to(device), manifest["id"], database)

@@ -1,0 +1,58 @@
+"""Which dialogues each step sees, and on which previous states."""
+
+import random
+from collections.abc import Sequence
+
+from turnstate.assembly.recipe import Phase
+from turnstate.data.dialogue import Dialogue, State
+from turnstate.extension import Augmenter
+
+_RECENT_TURNS = 3
+"""A slot can be blanked for this many turns after it was filled."""
+
+
+def share_of(dialogues: Sequence[Dialogue], phase: Phase, seed: int) -> list[Dialogue]:
+    """The phase's dialogues. Phases with shares that do not overlap have none in common."""
+    order = random.Random(seed).sample(dialogues, len(dialogues))
+    return order[round(phase.data_from * len(order)) : round(phase.data_to * len(order))]
+
+
+def epoch_batches(
+    dialogues: Sequence[Dialogue], augmenters: Sequence[Augmenter], batch_turns: int, rng: random.Random
+) -> list[list[Dialogue]]:
+    """One epoch, in random order. A batch has about `batch_turns` turns, from dialogues of similar length."""
+    for augment in augmenters:
+        dialogues = augment(dialogues, rng)
+    batches: list[list[Dialogue]] = []
+    turns = batch_turns
+    for dialogue in sorted(dialogues, key=lambda dialogue: len(dialogue.labels) + 2 * rng.random()):
+        if turns + len(dialogue.labels) / 2 > batch_turns:
+            batches.append([])
+            turns = 0
+        batches[-1].append(dialogue)
+        turns += len(dialogue.labels)
+    rng.shuffle(batches)
+    return batches
+
+
+def gold_previous(dialogue: Dialogue) -> list[State]:
+    """The labelled state before each turn. Of several right values, the one first held stays."""
+    states: list[State] = [{}]
+    for label in dialogue.labels[:-1]:
+        held = states[-1]
+        if label is not None:
+            held = {slot: held[slot] if held.get(slot) in values else values[0] for slot, values in label.items()}
+        states.append(held)
+    return states
+
+
+def blanked(states: Sequence[State], chance: float, rng: random.Random) -> list[State]:
+    """The states with some recently filled slots left out, so that a model learns to pick up what it missed."""
+    return [
+        {
+            slot: value
+            for slot, value in state.items()
+            if slot in states[max(0, turn - _RECENT_TURNS)] or rng.random() >= chance
+        }
+        for turn, state in enumerate(states)
+    ]

@@ -1,0 +1,208 @@
+"""The training loop: phases, budgets, checkpoints and dev scores."""
+
+import math
+import random
+import time
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import attrs
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from turnstate.assembly.model import TURNS_PER_PASS, DialogueMemory, Model
+from turnstate.assembly.recipe import Phase
+from turnstate.data.database import Database
+from turnstate.data.dialogue import Dialogue, State
+from turnstate.errors import TurnstateError
+from turnstate.extension import Augmenter
+from turnstate.scoring.score import Score, score_pairs
+from turnstate.tracking.rollout import previous_states
+from turnstate.tracking.tracker import Tracker
+from turnstate.training.batches import blanked, epoch_batches, gold_previous, share_of
+from turnstate.training.checkpoint import Checkpoint, Position
+
+_LONGEST_WARMUP = 0.1
+"""The share of a budget after which the rates have peaked, however few steps that was."""
+
+
+class Reporter(Protocol):
+    """Hears how a run is going."""
+
+    def stepped(self, phase: str, position: Position, done: float, loss: float) -> None: ...
+
+    def scored(self, phase: str, position: Position, score: Score) -> None: ...
+
+    def say(self, message: str) -> None: ...
+
+
+class Objective(nn.Module):
+    """The mean loss a turn of the components that learn."""
+
+    def __init__(self, model: Model, learners: Sequence[str], database: Database | None) -> None:
+        super().__init__()
+        self.model, self.learners, self.database = model, learners, database
+
+    def forward(self, dialogues: Sequence[Dialogue], previous: Sequence[Sequence[State]]) -> Tensor:
+        losses = []
+        memories: dict[int, DialogueMemory] = {n: {} for n in range(len(dialogues))}
+        for start in range(0, max(map(len, previous)), TURNS_PER_PASS):
+            stretch = slice(start, start + TURNS_PER_PASS)
+            active = [n for n in memories if len(previous[n]) > start]
+            context = self.model.context(
+                [dialogues[n].turns[stretch] for n in active], [previous[n][stretch] for n in active], self.database
+            )
+            outputs, after = self.model(context, [memories[n] for n in active], until=self.learners[-1])
+            memories = dict(zip(active, after, strict=True))
+            gold = [dialogues[n].labels[stretch] for n in active]
+            found = (self.model.components[name].loss(outputs[name], context, gold) for name in self.learners)
+            losses += [loss for loss in found if loss is not None]
+        if not losses:
+            raise TurnstateError(f"none of the components that learn ({', '.join(self.learners)}) has a loss")
+        return torch.stack(losses).sum() / sum(label is not None for d in dialogues for label in d.labels)
+
+
+def budget_spent(phase: Phase, position: Position, batches: int) -> float:
+    """The largest share of any of the phase's budgets that is used up."""
+    epochs = position.epoch + position.batch / batches
+    used = [(epochs, phase.epochs), (position.steps, phase.steps), (position.seconds / 60, phase.minutes)]
+    return max(amount / budget for amount, budget in used if budget)
+
+
+def rate_factor(phase: Phase, steps: int, done: float) -> float:
+    """Linear warm-up, a plateau, and linear decay."""
+    rising = max((steps + 1) / (phase.warmup_steps + 1), done / _LONGEST_WARMUP)
+    return min(1.0, rising, (1 - done) / phase.decay if phase.decay else 1.0)
+
+
+@attrs.define(kw_only=True)
+class Trainer:
+    model: Model
+    train: Sequence[Dialogue]
+    dev: Sequence[Dialogue]
+    augmenters: Sequence[Augmenter]
+    database: Database | None
+    checkpoint: Checkpoint
+    reporter: Reporter
+    accelerator: Accelerator = attrs.field(factory=Accelerator)
+
+    def run(self, *, resume: bool) -> list[dict[str, Any]]:
+        """Train through the phases that remain, and return a summary of each."""
+        position, saved = self.checkpoint.read() if resume else (Position(), {})
+        if saved:
+            self.model.load_state_dict(saved["model"])
+            torch.set_rng_state(saved["random"])
+            self.reporter.say(f"Resuming at step {position.steps} of phase {position.phase + 1}.")
+        self.model.to(self.accelerator.device)
+        trainable = {name for name, parameter in self.model.named_parameters() if parameter.requires_grad}
+        for name, phase in list(self.model.recipe.phases.items())[position.phase :]:
+            summary = self._run_phase(name, phase, position, saved.pop("optimiser", None), trainable)
+            position = Position(phase=position.phase + 1, finished=[*position.finished, summary])
+            self._save(position, None)
+        return position.finished
+
+    def _run_phase(
+        self, name: str, phase: Phase, position: Position, optimiser_state: dict[str, Any] | None, trainable: set[str]
+    ) -> dict[str, Any]:
+        settings = self.model.recipe.training
+        learners = self.model.recipe.learners(phase)
+        optimiser = self._optimiser(name, phase, learners, trainable)
+        if optimiser_state:
+            optimiser.load_state_dict(optimiser_state)
+        objective, optimiser = self.accelerator.prepare(Objective(self.model, learners, self.database), optimiser)
+        dialogues = share_of(self.train, phase, settings.seed)
+        if not dialogues:
+            raise TurnstateError(f"phases.{name}: its share of the {len(self.train)} training dialogues is empty")
+
+        def batches_of(epoch: int) -> list[list[Dialogue]]:
+            rng = random.Random(f"{settings.seed} {name} epoch {epoch}")
+            return epoch_batches(dialogues, self.augmenters, phase.batch_turns, rng)
+
+        batches = batches_of(position.epoch)
+        started = time.monotonic() - position.seconds
+        last_saved = last_scored = position.seconds
+        while (done := budget_spent(phase, position, len(batches))) < 1:
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * rate_factor(phase, position.steps, done)
+            rng = random.Random(f"{settings.seed} {name} step {position.steps}")
+            loss = self._step(objective, optimiser, phase, batches[position.batch], rng)
+            position.steps += 1
+            position.batch += 1
+            if position.batch == len(batches):
+                position.epoch, position.batch = position.epoch + 1, 0
+                batches = batches_of(position.epoch)
+            position.seconds = time.monotonic() - started
+            if position.seconds - last_saved >= 60 * settings.checkpoint_minutes:
+                self._save(position, optimiser)
+                last_saved = position.seconds
+            self.reporter.stepped(name, position, min(1.0, budget_spent(phase, position, len(batches))), loss)
+            if position.seconds - last_scored >= 60 * settings.dev_minutes:
+                self._score(name, position)
+                last_scored = time.monotonic() - started
+        score = self._score(name, position)
+        return {
+            "name": name,
+            "dialogues": len(dialogues),
+            "epochs": round(position.epoch + position.batch / len(batches), 2),
+            "steps": position.steps,
+            "minutes": round(position.seconds / 60, 1),
+            "precision": "bfloat16" if self._half_precision() else "float32",
+            "dev": score and {"jga": round(score.jga, 2), "turns": score.turns},
+        }
+
+    def _optimiser(self, name: str, phase: Phase, learners: Sequence[str], trainable: set[str]) -> torch.optim.AdamW:
+        groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+        for path, parameter in self.model.named_parameters():
+            stage, component = path.partition(".")[0].split(":", 1)
+            parameter.requires_grad_(path in trainable and component in learners)
+            if parameter.requires_grad:
+                rate = phase.encoder_rate if stage == "encoder" else phase.rate
+                groups.setdefault((rate, phase.weight_decay if parameter.ndim > 1 else 0.0), []).append(parameter)
+        if not groups:
+            raise TurnstateError(f"phases.{name}.learn: {', '.join(phase.learn)} has no weights to learn")
+        listed = [{"params": group, "peak": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
+        return torch.optim.AdamW(listed, betas=(0.9, 0.98), fused=True)
+
+    def _step(self, objective: Any, optimiser: Any, phase: Phase, batch: list[Dialogue], rng: random.Random) -> float:
+        previous = [blanked(gold_previous(dialogue), phase.blank, rng) for dialogue in batch]
+        own = [n for n in range(len(batch)) if rng.random() < phase.own_states]
+        with torch.autocast(self.accelerator.device.type, torch.bfloat16, self._half_precision(), cache_enabled=False):
+            if own:
+                for n, (_, session) in zip(own, self._tracker().track(batch[n] for n in own), strict=True):
+                    previous[n] = previous_states(session.turns)
+            learners = self.model.recipe.learners(phase)
+            for name, component in self.model.components.items():
+                component.train(name in learners)
+            loss = objective(batch, previous)
+        if not math.isfinite(value := loss.item()):
+            raise TurnstateError("the loss is no longer a finite number; lower the phase's rates")
+        self.accelerator.backward(loss)
+        self.accelerator.clip_grad_norm_(objective.parameters(), phase.clip)
+        optimiser.step()
+        optimiser.zero_grad()
+        return value
+
+    def _half_precision(self) -> bool:
+        """`auto` takes bfloat16 where the hardware computes in it; emulated, it is slower than float32."""
+        precision = self.model.recipe.training.precision
+        if precision != "auto":
+            return precision == "bfloat16"
+        if self.accelerator.device.type == "cuda":
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+        return self.accelerator.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+    def _tracker(self) -> Tracker:
+        return Tracker(self.model.eval(), database=self.database)
+
+    def _score(self, phase: str, position: Position) -> Score | None:
+        if not self.dev:
+            return None
+        tracked = self._tracker().track(self.dev[: self.model.recipe.training.dev_dialogues])
+        score = score_pairs((dialogue, [turn.state for turn in session.turns]) for dialogue, session in tracked)
+        self.reporter.scored(phase, position, score)
+        return score
+
+    def _save(self, position: Position, optimiser: Any) -> None:
+        tensors = {"model": self.model.state_dict(), "optimiser": optimiser and optimiser.state_dict()}
+        self.checkpoint.write(position, {**tensors, "random": torch.get_rng_state()})

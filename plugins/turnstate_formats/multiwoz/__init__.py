@@ -1,0 +1,1 @@
+"""The MultiWOZ corpus, in the formats in which it is published."""

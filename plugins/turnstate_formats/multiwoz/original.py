@@ -1,0 +1,77 @@
+"""MultiWOZ's own `data.json`, whole with its split lists or already divided."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from turnstate import Dialogue, Schema, TurnstateError
+from turnstate.kit import Label
+from turnstate_formats.files import Corpus, File, expecting, files_in
+from turnstate_formats.multiwoz import slots
+
+_LISTS = {"vallistfile": "dev", "testlistfile": "test"}
+
+
+def _key(name: str) -> str:
+    return name.strip().upper().removesuffix(".JSON")
+
+
+class Original(Corpus):
+    name = "MultiWOZ data.json"
+    signature = re.compile(r'\{\s*"[^"]+"\s*:\s*\{.*?"log"\s*:\s*\[', re.DOTALL)
+
+    def _lists(self, path: Path) -> dict[str, File]:
+        """The lists of dev and test dialogues that divide a `data.json`."""
+        if super().splits(path):
+            return {}
+        beside = [File(other) for other in sorted(path.parent.iterdir())] if path.name == "data.json" else files_in(path)
+        return {_LISTS[stem]: file for file in beside if (stem := file.name.partition(".")[0]) in _LISTS}
+
+    def splits(self, path: Path) -> Sequence[str]:
+        lists = self._lists(path)
+        if len(lists) == 1:
+            raise TurnstateError(f"{path}: needs both valListFile and testListFile to be divided into splits")
+        return ["train", *lists] if lists else super().splits(path)
+
+    def read(self, path: Path, split: str, *, labelled: bool) -> Iterator[Dialogue]:
+        lists = self._lists(path)
+        if not lists:
+            return super().read(path, split, labelled=labelled)
+        (file,) = self.files(path, split)
+        records = file.json()
+        split_of = dict.fromkeys(map(_key, records), "train")
+        for name, listing in lists.items():
+            with listing.open() as lines:
+                for number, line in enumerate(lines, 1):
+                    if line.strip() and _key(line) not in split_of:
+                        raise TurnstateError(f"line {number}: dialogue {line.strip()} is not in {file}")
+                    split_of[_key(line)] = name
+        return self._dialogues(file, {name: r for name, r in records.items() if split_of[_key(name)] == split})
+
+    def parse(self, file: File, *, labelled: bool) -> Iterator[Dialogue]:
+        return self._dialogues(file, file.json())
+
+    def _dialogues(self, file: File, records: dict[str, Any]) -> Iterator[Dialogue]:
+        for name, record in records.items():
+            with expecting(self.name, f"{file}: dialogue {name}"):
+                log = record["log"]
+                said = ["", *(entry["text"] for entry in log)]
+                # A user turn's label sits with the system turn that follows it.
+                labels = [_label(entry["metadata"]) for entry in log[1::2]]
+                yield Dialogue.from_exchanges(name, zip(said[::2], said[1::2], labels, strict=False))
+
+    def schema(self, path: Path) -> Schema:
+        return slots.schema()
+
+
+def _label(metadata: Any) -> Label:
+    return slots.label(
+        {
+            f"{domain}-{prefix}{slot}": value
+            for domain, parts in metadata.items()
+            for part, prefix in (("semi", ""), ("book", "book"))
+            for slot, value in parts[part].items()
+            if slot not in ("booked", "ticket") and value not in ("", "not mentioned")
+        }
+    )

@@ -1,0 +1,36 @@
+"""The simplest fuser, reasoner and updater."""
+
+from turnstate import Edit
+from turnstate.stages import Belief, Context, Fuser, Memory, Reasoner, Update, Updater
+
+
+class CarryFuser(Fuser):
+    """Passes the belief on unchanged."""
+
+    name = "carry"
+
+    def forward(self, given: Belief, context: Context, memory: Memory) -> tuple[Belief, Memory]:
+        return given, memory
+
+
+class NoReasoner(Reasoner):
+    """Ignores the database."""
+
+    name = "none"
+
+    def forward(self, given: Belief, context: Context, memory: Memory) -> tuple[Belief, Memory]:
+        return given, memory
+
+
+class RuleUpdater(Updater):
+    """Applies each slot's most probable candidate."""
+
+    name = "rule"
+    needs = frozenset({"candidates"})
+
+    def forward(self, given: Belief, context: Context, memory: Memory) -> tuple[Update, Memory]:
+        assert given.candidates is not None
+        edits: list[list[list[Edit]]] = [[[] for _ in turns] for turns in context.turns]
+        for (dialogue, turn, _), edit in given.candidates.changes(context):
+            edits[dialogue][turn].append(edit)
+        return Update(edits), memory
