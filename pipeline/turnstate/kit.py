@@ -2,6 +2,7 @@
 
 from turnstate.data.database import Findings, Row, Table
 from turnstate.data.dialogue import Label, State, Turn, Utterance, parse_label
+from turnstate.data.files import File
 from turnstate.data.lines import parse_dialogue_lines, parse_json_lines
 from turnstate.errors import located
 from turnstate.extension import Augmenter, DatabaseReader, DialogueReader, Reader, SchemaReader, hookimpl
@@ -18,6 +19,7 @@ __all__ = [
     "Augmenter",
     "DatabaseReader",
     "DialogueReader",
+    "File",
     "Findings",
     "KnownValues",
     "Label",

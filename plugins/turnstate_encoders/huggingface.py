@@ -99,7 +99,9 @@ class TransformersEncoder(Encoder):
             group = rows[first : first + _ROWS_PER_PASS]
             hidden = self._pass([[pieces[index] for index in row] for row in group], packed=packed)
             for row in group:
-                starts.update(zip(row, itertools.accumulate(map(lengths.__getitem__, row), initial=passed), strict=False))
+                starts.update(
+                    zip(row, itertools.accumulate(map(lengths.__getitem__, row), initial=passed), strict=False)
+                )
                 passed += hidden.shape[1]
             outputs.append(hidden.flatten(0, 1))
         kept = [starts[index] + position for index, piece in enumerate(pieces) for position in piece.keep]
@@ -139,7 +141,9 @@ class TransformersEncoder(Encoder):
         return torch.nn.functional.pad(vectors, (0, self.width - table.shape[1]))
 
     def _label_tokens(self, texts: Sequence[str]) -> list[Tensor]:
-        marked = [[self._read.opener, *self._ids(text)[: self._read.window - 2], self._read.separator] for text in texts]
+        marked = [
+            [self._read.opener, *self._ids(text)[: self._read.window - 2], self._read.separator] for text in texts
+        ]
         vectors = self._encode([Piece(ids, [0] * len(ids), range(len(ids))) for ids in marked])
         return list(vectors.split([len(ids) for ids in marked]))
 

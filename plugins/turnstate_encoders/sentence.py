@@ -34,7 +34,9 @@ class SentenceTransformersEncoder(TransformersEncoder):
         transformer, *after = SentenceTransformer(self.options.model, device="cpu")
         kinds = [type(module).__name__ for module in after]
         if kinds not in (["Pooling"], ["Pooling", "Normalize"]) or after[0].pooling_mode not in _POOLING:
-            raise TurnstateError(f"{self.options.model}: only {', '.join(_POOLING)} pooling with no dense layer is read")
+            raise TurnstateError(
+                f"{self.options.model}: only {', '.join(_POOLING)} pooling with no dense layer is read"
+            )
         self._settings = {"mode": after[0].pooling_mode, "normalise": "Normalize" in kinds}
         return transformer.auto_model.float(), transformer.tokenizer
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from turnstate import Dialogue
-from turnstate.kit import parse_dialogue_lines
-from turnstate_formats.files import Corpus, File
+from turnstate.kit import File, parse_dialogue_lines
+from turnstate_formats.files import Corpus
 
 
 class ChatLines(Corpus):

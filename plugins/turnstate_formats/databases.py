@@ -1,4 +1,5 @@
 from pathlib import Path
+
 from turnstate.kit import DatabaseReader
 
 

@@ -1,75 +1,26 @@
-"""Finding a split's files in a folder or an archive, and opening them whether compressed or not."""
+"""Finding a split's files in a folder or an archive."""
 
-import gzip
-import io
-import json
 import re
 import zipfile
-import zlib
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import IO, Any, ClassVar
-
-import attrs
+from typing import ClassVar
 
 from turnstate import Dialogue, TurnstateError
-from turnstate.kit import SPLIT_NAMES, DialogueReader, located
-
-_HEAD = 200_000
-"""Characters that a format may look at to recognise a file."""
+from turnstate.kit import SPLIT_NAMES, DialogueReader, File, located
 
 _DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".tsv")
-
-
-@attrs.frozen
-class File:
-    """A file on disk, or a member of a zip archive."""
-
-    path: Path
-    member: str | None = None
-
-    def __str__(self) -> str:
-        return f"{self.path}/{self.member}" if self.member else str(self.path)
-
-    @property
-    def name(self) -> str:
-        """In lower case, without `.gz`."""
-        return PurePath(str(self)).name.lower().removesuffix(".gz")
-
-    @contextmanager
-    def open(self) -> Iterator[IO[str]]:
-        """The file's text. Errors raised while it is open are given its name."""
-        with located(self):
-            try:
-                raw = zipfile.ZipFile(self.path).open(self.member) if self.member else self.path.open("rb")
-                with raw, io.TextIOWrapper(gzip.open(raw) if str(self).endswith(".gz") else raw, "utf-8-sig") as text:
-                    yield text
-            except UnicodeDecodeError:
-                raise TurnstateError("not UTF-8 text; save it as UTF-8") from None
-            except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-                raise TurnstateError(getattr(error, "strerror", None) or f"damaged ({error})") from None
-
-    def head(self) -> str:
-        with self.open() as text:
-            return text.read(_HEAD).lstrip()
-
-    def json(self) -> Any:
-        with self.open() as text:
-            try:
-                return json.load(text)
-            except json.JSONDecodeError as error:
-                raise TurnstateError(f"line {error.lineno}, column {error.colno}: not JSON: {error.msg}") from None
-            except RecursionError:
-                raise TurnstateError("JSON nested too deeply") from None
 
 
 def files_in(path: Path) -> list[File]:
     """The file itself, an archive's members, or all that lies in a folder and in the folders just below it."""
     if path.is_dir():
         found = [*sorted(path.glob("*")), *sorted(path.glob("*/*"))]
-        return [file for inner in found if inner.is_file() and not inner.name.startswith(".") for file in files_in(inner)]
+        return [
+            file for inner in found if inner.is_file() and not inner.name.startswith(".") for file in files_in(inner)
+        ]
     if path.suffix.lower() != ".zip":
         return [File(path)]
     try:
@@ -99,7 +50,10 @@ def _splits(path: Path) -> dict[str, list[File]]:
     if not ranked:
         return {"": [file for file in data if file.name.startswith("dialogues") or file.name.endswith(".jsonl")]}
     nearest = {split: groups[min(groups)] for split, groups in ranked.items()}
-    return {split: group if group[0].name.startswith("dialogues") else _sole(group, path) for split, group in nearest.items()}
+    return {
+        split: group if group[0].name.startswith("dialogues") else _sole(group, path)
+        for split, group in nearest.items()
+    }
 
 
 def _sole(files: list[File], path: Path) -> list[File]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from turnstate import Dialogue, Message, Schema
-from turnstate.kit import parse_json_lines, parse_label
-from turnstate_formats.files import Corpus, File, expecting, files_in
+from turnstate.kit import File, parse_json_lines, parse_label
+from turnstate_formats.files import Corpus, expecting, files_in
 from turnstate_formats.multiwoz import slots as multiwoz
 from turnstate_formats.schemas import guided_schema, slot_id
 
@@ -49,7 +49,11 @@ class SchemaGuided(Corpus):
         """The `schema.json` that lies with the dialogues; the training split's if each has its own."""
         near = files_in(path) if path.is_dir() or path.suffix == ".zip" else [File(path.with_name("schema.json"))]
         found = [file for file in near if file.name == "schema.json" and file.path.exists()]
-        return guided_schema(min(found, key=lambda file: "train" not in str(file).removeprefix(str(path)))) if found else None
+        return (
+            guided_schema(min(found, key=lambda file: "train" not in str(file).removeprefix(str(path))))
+            if found
+            else None
+        )
 
 
 class Columns(Corpus):

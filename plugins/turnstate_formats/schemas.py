@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from turnstate import Schema, Slot
-from turnstate.kit import SchemaReader, located
-from turnstate_formats.files import File, expecting
+from turnstate.kit import File, SchemaReader, located
+from turnstate_formats.files import expecting
 from turnstate_formats.multiwoz import slots as multiwoz
 
 

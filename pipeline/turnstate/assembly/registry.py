@@ -45,7 +45,9 @@ class Registry:
                 continue
             for name, item in offered:
                 if found.setdefault(name, item) is not item:
-                    warnings.warn(f"plugin {plugin.plugin_name}: the name {name!r} is taken", PluginWarning, stacklevel=2)
+                    warnings.warn(
+                        f"plugin {plugin.plugin_name}: the name {name!r} is taken", PluginWarning, stacklevel=2
+                    )
         return found
 
     @functools.cached_property

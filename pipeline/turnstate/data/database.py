@@ -44,9 +44,8 @@ class Database:
 
 
 def _table(rows: Sequence[Row], domain: str, schema: Schema) -> Table:
-    headers = {squash(column): column for column in dict.fromkeys(column for row in rows for column in row)}
-    wanted = {slot: squash(slot.column or slot.name) for slot in schema if slot.domain == domain}
-    return Table(rows, {slot: headers[key] for slot, key in wanted.items() if key in headers})
+    headers = dict.fromkeys(column for row in rows for column in row)
+    return Table(rows, {s: column for s in schema if s.domain == domain and (column := s.column_in(headers))})
 
 
 @attrs.frozen

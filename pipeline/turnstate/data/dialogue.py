@@ -61,7 +61,9 @@ def split_turns(messages: Sequence[Message], start: int = 0) -> list[Turn]:
             said.append(Utterance(index, message.role, message.text))
             size += len(message.text)
         if size > limits.TURN_CHARACTERS:
-            raise TurnstateError(f"message {index}: its turn is past the limit of {limits.TURN_CHARACTERS:,} characters")
+            raise TurnstateError(
+                f"message {index}: its turn is past the limit of {limits.TURN_CHARACTERS:,} characters"
+            )
         if message.role == "user":
             turns.append(Turn(tuple(said), time))
             said, size, time = [], 0, None
@@ -124,6 +126,16 @@ class Dialogue:
         check_roles({message.role for message in messages})
         split_turns(messages)  # refuses an oversized turn while its place is known
         return cls(scalar_text(data.get("id", ""), "'id'"), tuple(messages), tuple(labels))
+
+    def previous_labels(self) -> list[State]:
+        """The labelled state before each turn. Of several right values, the one first held stays."""
+        states: list[State] = [{}]
+        for label in self.labels[:-1]:
+            held = states[-1]
+            if label is not None:
+                held = {slot: held[slot] if held.get(slot) in values else values[0] for slot, values in label.items()}
+            states.append(held)
+        return states[: len(self.labels)]
 
     def new_values(self) -> Iterator[tuple[int, str, str]]:
         """(turn, slot, value) for each value that a label has and the label before it lacks."""

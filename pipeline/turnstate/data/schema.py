@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -50,6 +50,10 @@ class Slot:
     @property
     def name(self) -> str:
         return self.id.split("-", 1)[-1]
+
+    def column_in(self, columns: Iterable[str]) -> str | None:
+        """The slot's database column, whatever its case, spaces and punctuation."""
+        return next((column for column in columns if squash(column) == squash(self.column or self.name)), None)
 
     def normalise(self, value: str) -> str | None:
         """A time as `19:30` and a number in digits, or None if the value is neither. Other kinds are unchanged."""

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 import attrs
 from rapidfuzz import process
@@ -30,7 +30,7 @@ class KnownValues:
     lower_case: bool = False
 
     @classmethod
-    def learn(cls, dialogues: Iterable[Dialogue], schema: Schema) -> "KnownValues":
+    def learn(cls, dialogues: Sequence[Dialogue], schema: Schema) -> "KnownValues":
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         inexact: dict[str, Counter[str]] = defaultdict(Counter)
         for dialogue in dialogues:
@@ -39,13 +39,13 @@ class KnownValues:
                     continue
                 counts[name][value] += 1
                 if schema[name].kind == "text":
-                    texts = [words_of(said.text) for past in dialogue.turns[: turn + 1] for said in past.utterances]
-                    if not any(squash(value) in text.runs for text in texts) and (run := closest_run(value, texts)):
+                    texts = [said.text for past in dialogue.turns[: turn + 1] for said in past.utterances]
+                    if (run := _inexact_mention(value, texts)) is not None:
                         inexact[run][value] += 1
         numeric = [slot for slot in schema if slot.kind in ("time", "number")]
         return cls(
             counts={name: dict(values.most_common()) for name, values in counts.items()},
-            aliases=_aliases(inexact, counts, schema),
+            aliases=_aliases(_telling(inexact, dialogues), counts, schema),
             normalised=tuple(slot.id for slot in numeric if _mostly_normal(slot, counts.get(slot.id, Counter()))),
             lower_case=all(value == value.lower() for values in counts.values() for value in values),
         )
@@ -106,8 +106,30 @@ class KnownValues:
         return table[close[0]] if close and close[0][0] == key[0] else None
 
 
+def _inexact_mention(value: str, texts: Sequence[str]) -> str | None:
+    """The run of words that stands for a value which no run spells."""
+    key = squash(value)
+    if any(key in squash(text) and key in words_of(text).runs for text in reversed(texts)):
+        return None
+    return closest_run(value, map(words_of, texts))
+
+
 def _mostly_normal(slot: Slot, values: Counter[str]) -> bool:
     return sum(count for value, count in values.items() if slot.normalise(value) == value) >= 0.9 * values.total()
+
+
+def _telling(inexact: Mapping[str, Counter[str]], dialogues: Sequence[Dialogue]) -> dict[str, Counter[str]]:
+    """Leave out mentions such as "a guest house", which are mostly said without the label following."""
+    texts = [squash("".join(message.text for message in dialogue.messages)) for dialogue in dialogues]
+    labelled = [{value for _, _, value in dialogue.new_values()} for dialogue in dialogues]
+    kept = {}
+    for run, labels in inexact.items():
+        ((label, count),) = labels.most_common(1)
+        if count >= 2:
+            followed = [label in values for text, values in zip(texts, labelled, strict=True) if run in text]
+            if sum(followed) >= 0.4 * len(followed):
+                kept[run] = labels
+    return kept
 
 
 def _aliases(
@@ -121,7 +143,7 @@ def _aliases(
     aliases: dict[str, dict[str, str]] = defaultdict(dict)
     for run, labels in sorted(inexact.items()):
         ((label, count),) = labels.most_common(1)
-        if count >= 2 and count >= 0.75 * (labels.total() + own[run]):
+        if count >= 0.75 * (labels.total() + own[run]):
             for name, values in counts.items():
                 if label in values and schema[name].kind == "text":
                     aliases[name][run] = label

@@ -36,7 +36,9 @@ class Rollout:
         """Track every unread turn, one turn of all dialogues at a time."""
         pending = [split_turns(dialogue.messages, dialogue.unread) for dialogue in dialogues]
         for step in range(max(map(len, pending), default=0)):
-            active = [(dialogue, turns[step]) for dialogue, turns in zip(dialogues, pending, strict=True) if turns[step:]]
+            active = [
+                (dialogue, turns[step]) for dialogue, turns in zip(dialogues, pending, strict=True) if turns[step:]
+            ]
             self._step(*zip(*active, strict=True))
 
     def _step(self, dialogues: Sequence[Progress], turns: Sequence[Turn]) -> None:
@@ -59,15 +61,19 @@ class Rollout:
         return outputs[self.model.recipe.stages.updater[0]], after
 
     @torch.no_grad()
-    def replay(self, turns: Sequence[Turn], previous: Sequence[State]) -> tuple[Sequence[Edit], DialogueMemory]:
-        """Read turns on given states. Returns the edits for the last of them, and the memory after it."""
-        edits: Sequence[Edit] = ()
+    def replay(self, turns: Sequence[Turn], previous: Sequence[State]) -> tuple[list[Sequence[Edit]], DialogueMemory]:
+        """Read turns on given states. Returns each turn's edits, and the memory after the last."""
+        edits: list[Sequence[Edit]] = []
         memory: DialogueMemory = {}
         for start in range(0, len(turns), TURNS_PER_PASS):
             stretch = slice(start, start + TURNS_PER_PASS)
             update, (memory,) = self._run([turns[stretch]], [previous[stretch]], [memory])
-            edits = update.edits[0][-1]
+            edits += update.edits[0]
         return edits, memory
+
+    def states_after(self, turns: Sequence[Turn], previous: Sequence[State]) -> list[State]:
+        edits, _ = self.replay(turns, previous)
+        return [apply_edits(state, changes) for state, changes in zip(previous, edits, strict=True)]
 
     def _respect_corrections(self, edits: Sequence[Edit], dialogue: Progress, turn: Turn, state: State) -> list[Edit]:
         """Decide a corrected slot again from the messages since its correction, so that no earlier one undoes it."""
@@ -82,7 +88,7 @@ class Rollout:
             since = latest[edit.slot][0]
             if since not in replays:
                 turns = split_turns(messages, since)
-                replays[since], _ = self.replay(turns, [*previous_states(dialogue.done), state][-len(turns) :])
+                replays[since] = self.replay(turns, [*previous_states(dialogue.done), state][-len(turns) :])[0][-1]
             allowed += [again for again in replays[since] if again.slot == edit.slot]
         return allowed
 

@@ -1,6 +1,5 @@
 """The tracker that programs use."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,8 +19,6 @@ from turnstate.stages import Reasoner
 from turnstate.tracking.rollout import Progress, Rollout, previous_states
 from turnstate.tracking.session import Session, parse_messages
 
-_BATCH_DIALOGUES = 32
-
 
 class Tracker:
     """Follows conversations with one model. It keeps nothing of them: each lives in its `Session`."""
@@ -34,7 +31,7 @@ class Tracker:
                 f"name a table after its domain ({domains}) and its columns after the slots"
             )
         self.model = model
-        self._rollout = Rollout(model, model_id, database)
+        self.rollout = Rollout(model, model_id, database)
         self._identity = object()
 
     @property
@@ -63,20 +60,31 @@ class Tracker:
             first = new[0] if new else Message("system")
             new[:1] = [attrs.evolve(first, correction={**changes, **first.correction})]
         progress = self._resume(session, new)
-        self._rollout.advance([progress])
+        self.rollout.advance([progress])
         return self._finish(progress, len(session.turns))
 
-    def track(self, dialogues: Iterable[Dialogue]) -> Iterator[tuple[Dialogue, Session]]:
-        """Track whole dialogues in batches, in order. Their labels are not read."""
-        remaining = iter(dialogues)
-        while batch := list(itertools.islice(remaining, _BATCH_DIALOGUES)):
-            under_way = []
-            for dialogue in batch:
+    def track(self, dialogues: Iterable[Dialogue], *, batch: int = 32) -> Iterator[tuple[Dialogue, Session]]:
+        """Track whole dialogues, `batch` at a time and in order. Their labels are not read.
+
+        If one cannot be read, all those before it are given before the error is raised.
+        """
+        waiting: list[tuple[Dialogue, Progress]] = []
+        try:
+            for dialogue in dialogues:
                 with located(f"dialogue {dialogue.id}"):
-                    under_way.append(self._resume(Session(), dialogue.messages))
-            self._rollout.advance(under_way)
-            for dialogue, progress in zip(batch, under_way, strict=True):
-                yield dialogue, attrs.evolve(self._finish(progress, 0), cache=None)
+                    waiting.append((dialogue, self._resume(Session(), dialogue.messages)))
+                if len(waiting) >= batch:
+                    full, waiting = waiting, []
+                    yield from self._track_together(full)
+        except TurnstateError:
+            yield from self._track_together(waiting)
+            raise
+        yield from self._track_together(waiting)
+
+    def _track_together(self, batch: Sequence[tuple[Dialogue, Progress]]) -> Iterator[tuple[Dialogue, Session]]:
+        self.rollout.advance([progress for _, progress in batch])
+        for dialogue, progress in batch:
+            yield dialogue, attrs.evolve(self._finish(progress, 0), cache=None)
 
     def _resume(self, session: Session, new: Sequence[Message]) -> Progress:
         messages = session.messages + tuple(self._checked(m, n) for n, m in enumerate(new, len(session.messages)))
@@ -84,7 +92,7 @@ class Tracker:
         if session.cache and session.cache[0] is self._identity:
             memory = session.cache[1]
         else:
-            _, memory = self._rollout.replay(split_turns(session.messages), previous_states(session.turns))
+            _, memory = self.rollout.replay(split_turns(session.messages), previous_states(session.turns))
         return Progress(messages, list(session.turns), session.unread, memory)
 
     def _checked(self, message: Message, index: int) -> Message:
@@ -101,7 +109,7 @@ class Tracker:
         return attrs.evolve(session, findings=findings, cache=(self._identity, progress.memory))
 
     def _inspect(self, state: State) -> Findings:
-        database = self._rollout.database
+        database = self.rollout.database
         reasoners = self.model.of_type(Reasoner)  # type: ignore[type-abstract]
         found = [reasoner.inspect(state, database) for reasoner in reasoners] if database else []
         return Findings(sum((f.matches for f in found), ()), sum((f.conflicts for f in found), ()))

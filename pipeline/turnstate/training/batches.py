@@ -35,17 +35,6 @@ def epoch_batches(
     return batches
 
 
-def gold_previous(dialogue: Dialogue) -> list[State]:
-    """The labelled state before each turn. Of several right values, the one first held stays."""
-    states: list[State] = [{}]
-    for label in dialogue.labels[:-1]:
-        held = states[-1]
-        if label is not None:
-            held = {slot: held[slot] if held.get(slot) in values else values[0] for slot, values in label.items()}
-        states.append(held)
-    return states
-
-
 def blanked(states: Sequence[State], chance: float, rng: random.Random) -> list[State]:
     """The states with some recently filled slots left out, so that a model learns to pick up what it missed."""
     return [

@@ -118,7 +118,9 @@ def _conform(dialogues: Sequence[Dialogue], schema: Schema) -> list[Dialogue]:
     kept = []
     for dialogue in dialogues:
         with located(f"dialogue {dialogue.id}"):
-            labels = [label and {schema[slot].id: values for slot, values in label.items()} for label in dialogue.labels]
+            labels = [
+                label and {schema[slot].id: values for slot, values in label.items()} for label in dialogue.labels
+            ]
         if any(label is not None for label in labels):
             kept.append(attrs.evolve(dialogue, labels=tuple(labels)))
     if not kept:

@@ -20,7 +20,7 @@ from turnstate.extension import Augmenter
 from turnstate.scoring.score import Score, score_pairs
 from turnstate.tracking.rollout import previous_states
 from turnstate.tracking.tracker import Tracker
-from turnstate.training.batches import blanked, epoch_batches, gold_previous, share_of
+from turnstate.training.batches import blanked, epoch_batches, share_of
 from turnstate.training.checkpoint import Checkpoint, Position
 
 _LONGEST_WARMUP = 0.1
@@ -165,7 +165,7 @@ class Trainer:
         return torch.optim.AdamW(listed, betas=(0.9, 0.98), fused=True)
 
     def _step(self, objective: Any, optimiser: Any, phase: Phase, batch: list[Dialogue], rng: random.Random) -> float:
-        previous = [blanked(gold_previous(dialogue), phase.blank, rng) for dialogue in batch]
+        previous = [blanked(dialogue.previous_labels(), phase.blank, rng) for dialogue in batch]
         own = [n for n in range(len(batch)) if rng.random() < phase.own_states]
         with torch.autocast(self.accelerator.device.type, torch.bfloat16, self._half_precision(), cache_enabled=False):
             if own:

@@ -32,7 +32,9 @@ class Grammar:
         text = template if isinstance(template, str) else self.rng.choice(template)
         while _CHOICE.search(text):
             text = _CHOICE.sub(lambda choice: self.rng.choice(choice[1].split("|")), text)
-        text = _RULE.sub(lambda rule: self.say(self.rules[rule[1]], **texts).replace("{", "{{").replace("}", "}}"), text)
+        text = _RULE.sub(
+            lambda rule: self.say(self.rules[rule[1]], **texts).replace("{", "{{").replace("}", "}}"), text
+        )
         return " ".join(text.format(**texts).split())
 
     def rule(self, name: str, **texts: str) -> str:

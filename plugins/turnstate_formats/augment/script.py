@@ -22,7 +22,9 @@ def scripted_slots() -> dict[str, dict[str, Template]]:
 
 
 class Script:
-    def __init__(self, schema: Schema, rng: random.Random, state: dict[str, str] | None = None, domain: str = "") -> None:
+    def __init__(
+        self, schema: Schema, rng: random.Random, state: dict[str, str] | None = None, domain: str = ""
+    ) -> None:
         talk = packaged("talk.toml")
         self.rng, self.state, self.domain = rng, state or {}, domain
         self.domains, self.listed, self.words = talk["domains"], talk["listed"], scripted_slots()
@@ -89,12 +91,13 @@ class Script:
 
     def correct(self) -> Exchange | None:
         slot = self._held()
-        if slot is None:
+        if slot is None or "agree" in self.words[slot.id]:
             return None
         old, before = self._said(slot, self.state[slot.id]), self.state[slot.id]
         new = self._fill(slot)
-        while slot.key(self.state[slot.id]) == slot.key(before):
-            new = self._fill(slot)
+        if slot.key(self.state[slot.id]) == slot.key(before):
+            self.state[slot.id] = before
+            return None
         words = self.words[slot.id]
         told = words.get("told", words["after"])
         texts = {"old": old, "new": new, "noun": self.grammar.say(words["noun"])}
@@ -163,7 +166,9 @@ class Script:
         if not places or any(name.startswith("taxi-de") for name in self.state):
             return None
         self.domain = "taxi"
-        ends = dict(zip(self.rng.sample(["departure", "destination"], 2), self.rng.sample(places, len(places)), strict=False))
+        ends = dict(
+            zip(self.rng.sample(["departure", "destination"], 2), self.rng.sample(places, len(places)), strict=False)
+        )
         texts = {}
         for slot in self._open():
             if source := ends.get(slot.name):
@@ -250,7 +255,9 @@ class Script:
 
     def _the(self, domain: str) -> str:
         kind = self.state.get(f"{domain}-type", DONTCARE)
-        return f"the {kind}" if kind != DONTCARE and self._chance(0.5) else self.grammar.say(self.domains[domain]["the"])
+        return (
+            f"the {kind}" if kind != DONTCARE and self._chance(0.5) else self.grammar.say(self.domains[domain]["the"])
+        )
 
     def _rule(self, name: str, **texts: str) -> str:
         return self.grammar.rule(name, the=self._the(self.domain) if self.domain in self.domains else "", **texts)
@@ -277,7 +284,9 @@ class Script:
         return [slot for slot in self.rng.sample(slots, len(slots)) if not booking or slot.name.startswith("book")]
 
     def _unnamed(self) -> Slot | None:
-        return next((s for s in self.slots if s.domain == self.domain and s.identifies and s.id not in self.state), None)
+        return next(
+            (s for s in self.slots if s.domain == self.domain and s.identifies and s.id not in self.state), None
+        )
 
     def _draw(self, slot: Slot) -> tuple[str, str]:
         """A value and words for it."""

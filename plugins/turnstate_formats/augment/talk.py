@@ -37,7 +37,9 @@ class EverydayTalk(Augmenter):
         if not labels or not last or last != labels[-1] or any(len(values) > 1 for values in last.values()):
             return dialogue
         *_, (_, latest, _) = dialogue.new_values()
-        script = Script(self.schema, rng, {slot: values[0] for slot, values in last.items()}, self.schema[latest].domain)
+        script = Script(
+            self.schema, rng, {slot: values[0] for slot, values in last.items()}, self.schema[latest].domain
+        )
         ending = Dialogue.from_exchanges(dialogue.id, script.play(rng.randint(1, 2), after_assistant=True))
         kept = dialogue.messages[: dialogue.turns[-1].user.message]
         return Dialogue(dialogue.id, kept + ending.messages, (*labels, *ending.labels))

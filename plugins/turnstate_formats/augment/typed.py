@@ -10,7 +10,11 @@ from turnstate import Dialogue, Message
 from turnstate.kit import Augmenter
 from turnstate_formats.augment.spoken import spoken_number, spoken_time
 
-_ALWAYS = [(re.compile(r" -(s|ly|er)\b"), r"\1"), (re.compile(r"(?<=[a-z]) s\b"), "'s"), (re.compile(r" ([.,?!])"), r"\1")]
+_ALWAYS = [
+    (re.compile(r" -(s|ly|er)\b"), r"\1"),
+    (re.compile(r"(?<=[a-z]) s\b"), "'s"),
+    (re.compile(r" ([.,?!])"), r"\1"),
+]
 _SOMETIMES = {
     "i am": ["i'm", "i'm", "im"],
     "i would": ["i'd"],
@@ -34,7 +38,7 @@ _SOMETIMES = {
 }
 _PHRASE = re.compile(rf"\b({'|'.join(_SOMETIMES)})\b")
 _TIME = re.compile(r"\b([01]\d|2[0-3]):[0-5]\d\b(?! ?([ap]\.?m\b|in the|o'clock|noon))")
-_NUMBER = re.compile(r"(?<![\w:.])[1-9]?\d(?![\w:]|\.\d)")
+_NUMBER = re.compile(r"(?<![\w:.])[1-9]?\d(?![\w:]|[.,]\d)")
 _LONG_WORD = re.compile(r"\b[a-z]{6,}\b")
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from turnstate import Dialogue, Schema, TurnstateError
-from turnstate.kit import Label
-from turnstate_formats.files import Corpus, File, expecting, files_in
+from turnstate.kit import File, Label
+from turnstate_formats.files import Corpus, expecting, files_in
 from turnstate_formats.multiwoz import slots
 
 _LISTS = {"vallistfile": "dev", "testlistfile": "test"}
@@ -25,7 +25,9 @@ class Original(Corpus):
         """The lists of dev and test dialogues that divide a `data.json`."""
         if super().splits(path):
             return {}
-        beside = [File(other) for other in sorted(path.parent.iterdir())] if path.name == "data.json" else files_in(path)
+        beside = (
+            [File(other) for other in sorted(path.parent.iterdir())] if path.name == "data.json" else files_in(path)
+        )
         return {_LISTS[stem]: file for file in beside if (stem := file.name.partition(".")[0]) in _LISTS}
 
     def splits(self, path: Path) -> Sequence[str]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from turnstate import Dialogue, Schema, TurnstateError
-from turnstate.kit import Label
-from turnstate_formats.files import Corpus, File, expecting
+from turnstate.kit import File, Label
+from turnstate_formats.files import Corpus, expecting
 from turnstate_formats.multiwoz import slots
 
 _HOTEL_TYPES = {"true": "hotel", "false": "guesthouse"}

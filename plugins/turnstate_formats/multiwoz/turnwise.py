@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from turnstate import Dialogue, Schema
-from turnstate.kit import Label
-from turnstate_formats.files import Corpus, File, expecting
+from turnstate.kit import File, Label
+from turnstate_formats.files import Corpus, expecting
 from turnstate_formats.multiwoz import slots
 
 

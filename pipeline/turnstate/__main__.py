@@ -1,0 +1,3 @@
+from turnstate.cli import main
+
+main()

@@ -1,0 +1,40 @@
+"""The `turnstate` command. Each command imports torch only when it runs."""
+
+import os
+import sys
+import warnings
+
+import typer
+
+from turnstate.cli import listing, scoring, tracking, training
+from turnstate.cli.terminal import complain
+from turnstate.errors import TurnstateError
+
+app = typer.Typer(
+    help="Keep track of what the user wants in a booking conversation, turn by turn.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for _command in (
+    tracking.demo,
+    tracking.chat,
+    tracking.track,
+    training.train,
+    scoring.evaluate,
+    scoring.score,
+    listing.components,
+    listing.recipes,
+):
+    app.command()(_command)
+
+
+def main() -> None:
+    # Before torch starts its threads: on two cores, a tokenizer's own pool only competes with them.
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+    try:
+        app(prog_name="turnstate")
+    except TurnstateError as error:
+        complain(f"error: {error}")
+        sys.exit(1)

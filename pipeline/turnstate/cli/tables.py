@@ -1,0 +1,60 @@
+"""States and their changes, laid out for people."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from turnstate.cli.terminal import plain
+from turnstate.data.database import Findings, Match
+from turnstate.data.dialogue import State, split_turns
+from turnstate.data.edits import Edit
+from turnstate.data.schema import Schema
+from turnstate.tracking.session import Session
+
+
+def state_text(state: State, edits: Sequence[Edit]) -> Text:
+    """One slot a line. `+` marks a slot that this turn set, and `-` one that it cleared."""
+    changed = {edit.slot for edit in edits}
+    lines = []
+    for slot in sorted(state.keys() | changed):
+        if slot not in state:
+            lines.append(Text(plain(f"- {slot}"), "bold red"))
+        else:
+            mark, style = ("+", "bold green") if slot in changed else (" ", "dim")
+            lines.append(Text(plain(f"{mark} {slot}: {state[slot]}"), style))
+    return Text("\n").join(lines or [Text("  (empty)", "dim")])
+
+
+def findings_text(findings: Findings, schema: Schema) -> Text:
+    lines = [Text(plain(_matching(match, schema)), "cyan") for match in findings.matches]
+    lines += [Text(plain(f"! {conflict.reason}"), "bold yellow") for conflict in findings.conflicts]
+    return Text("\n").join(lines)
+
+
+def _matching(match: Match, schema: Schema) -> str:
+    line = f"= {match.domain}: {match.count} {'row matches' if match.count == 1 else 'rows match'}"
+    key = next((slot for slot in schema if slot.domain == match.domain and slot.identifies), None)
+    names = [str(row[column]) for row in match.rows[:3] if key and (column := key.column_in(row))]
+    return f"{line} ({', '.join(names)}{', ...' if match.count > len(names) else ''})" if names else line
+
+
+def dialogue_table(name: str, session: Session, schema: Schema) -> Table:
+    """A row for each turn. What the database says is shown for the domains that the turn changed."""
+    table = Table(title=Text(plain(name)), box=box.SIMPLE_HEAD, show_lines=False, leading=1, pad_edge=False)
+    table.add_column("Conversation", ratio=1, overflow="fold")
+    table.add_column("State  (+ set, - cleared)", ratio=1, overflow="fold")
+    for turn, tracked in zip(split_turns(session.messages), session.turns, strict=True):
+        said = [
+            Text(plain(f"{utterance.role.capitalize()}: {utterance.text}"), "" if utterance.role == "user" else "dim")
+            for utterance in turn.utterances
+        ]
+        domains = {schema[edit.slot].domain for edit in tracked.edits if edit.slot in schema}
+        news = Findings(
+            tuple(match for match in tracked.findings.matches if match.domain in domains),
+            tuple(conflict for conflict in tracked.findings.conflicts if schema[conflict.slots[0]].domain in domains),
+        )
+        parts = [state_text(tracked.state, tracked.edits), findings_text(news, schema)]
+        table.add_row(Text("\n").join(said), Text("\n").join(part for part in parts if part))
+    return table

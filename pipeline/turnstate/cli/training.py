@@ -1,0 +1,53 @@
+"""`turnstate train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from turnstate.assembly.registry import Registry
+from turnstate.assembly.resolve import load_recipe
+from turnstate.cli import options
+from turnstate.errors import TurnstateError
+
+
+def train(
+    recipe: Annotated[str, Argument(help="A name that `turnstate recipes` lists, or a TOML file.")],
+    data: options.Data,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write the model.")],
+    schema: Annotated[Path | None, Option(metavar="FILE", help="Default: the data's, or else the parent's.")] = None,
+    database: options.Database = None,
+    dev: Annotated[Path | None, Option(metavar="PATH", help="To score as it goes. Default: the dev split.")] = None,
+    parent: Annotated[str | None, Option("--from", metavar="MODEL", help="Start from a model, or `default`.")] = None,
+    minutes: Annotated[float | None, Option(metavar="N", help="Train this long, whatever the recipe says.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a model or an unfinished run.")] = False,
+    overrides: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe key.")] = None,
+) -> None:
+    """Train a recipe on labelled dialogues, and write a model directory."""
+    if minutes is not None and not 0 < minutes < float("inf"):
+        raise TurnstateError("--minutes must be a number above 0")
+    registry = Registry()
+    resolved = load_recipe(recipe, registry, overrides or ())
+
+    from turnstate.cli.progress import ProgressBar
+    from turnstate.training.run import Run, train
+
+    run = Run(
+        recipe=resolved.lasting(minutes) if minutes else resolved,
+        data=data,
+        out=out,
+        dev=dev,
+        schema=schema,
+        database=database,
+        parent=parent,
+        resume=resume,
+        overwrite=overwrite,
+    )
+    with ProgressBar() as bar:
+        try:
+            train(run, registry, bar)
+        except KeyboardInterrupt:
+            bar.say("Stopped. The same command with --resume goes on from the last checkpoint.")
+            raise
+        bar.say(f"The model is in {out}.")

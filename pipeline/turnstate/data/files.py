@@ -1,0 +1,60 @@
+"""Text files, whether plain, gzipped or in a zip archive."""
+
+import gzip
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+import attrs
+
+from turnstate.errors import TurnstateError, located
+
+_HEAD = 200_000
+"""Characters that a format may look at to recognise a file."""
+
+
+@attrs.frozen
+class File:
+    """A file on disk, or a member of a zip archive."""
+
+    path: Path
+    member: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}/{self.member}" if self.member else str(self.path)
+
+    @property
+    def name(self) -> str:
+        """In lower case, without `.gz`."""
+        return PurePath(str(self)).name.lower().removesuffix(".gz")
+
+    @contextmanager
+    def open(self) -> Iterator[IO[str]]:
+        """The file's text. Errors raised while it is open are given its name."""
+        with located(self):
+            try:
+                raw = zipfile.ZipFile(self.path).open(self.member) if self.member else self.path.open("rb")
+                with raw, io.TextIOWrapper(gzip.open(raw) if str(self).endswith(".gz") else raw, "utf-8-sig") as text:
+                    yield text
+            except UnicodeDecodeError:
+                raise TurnstateError("not UTF-8 text; save it as UTF-8") from None
+            except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+                raise TurnstateError(getattr(error, "strerror", None) or f"damaged ({error})") from None
+
+    def head(self) -> str:
+        with self.open() as text:
+            return text.read(_HEAD).lstrip()
+
+    def json(self) -> Any:
+        with self.open() as text:
+            try:
+                return json.load(text)
+            except json.JSONDecodeError as error:
+                raise TurnstateError(f"line {error.lineno}, column {error.colno}: not JSON: {error.msg}") from None
+            except RecursionError:
+                raise TurnstateError("JSON nested too deeply") from None
