@@ -98,7 +98,8 @@ class CopyExtractor(Extractor):
             _Remembered((*entry.turns, *turns)[-window.size :], held[-1])
             for entry, turns, held in zip(before, new, ages, strict=True)
         ]
-        return Belief(features=features, candidates=routes.candidates(context), extras={self.name: routes}), after
+        candidates = routes.candidates(context) if "candidates" in context.wanted else None
+        return Belief(features=features, candidates=candidates, extras={self.name: routes}), after
 
     def loss(self, output: Belief, context: Context, gold: Gold) -> Tensor:
         return output.extras[self.name].loss(context, gold)

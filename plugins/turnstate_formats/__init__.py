@@ -18,7 +18,7 @@ def turnstate_readers() -> list[Reader]:
         turnwise.InContext(),
         schemas.TomlSchema(),
         schemas.GuidedSchema(),
-        databases.Tables(),
+        databases.JsonTables(),
     ]
 
 

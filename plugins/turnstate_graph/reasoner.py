@@ -1,8 +1,140 @@
-from turnstate.stages import Belief, Context, Memory, Reasoner
+"""The `bipartite` reasoner."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+
+import attrs
+import torch
+from attrs.validators import ge, le
+from torch import Tensor
+
+from turnstate import Database, Schema, Slot
+from turnstate.kit import Findings, State
+from turnstate.stages import FIRST_VALUE, KEEP, Belief, Candidates, Context, Memory, Proposal, Reasoner, Setup
+from turnstate_graph.graph import EntityGraph, Node
+from turnstate_graph.mapping import Mapper
+from turnstate_graph.matching import TableIndex
+
+NUMBERS = ("mapped", "credibility", "agreement")
+"""For each candidate: whether it has a node; eq. 5 at that node; and, from -1 to 1, how far the domain's other
+values are joined to it. Keep stands for the value held."""
+
+
+@attrs.frozen(kw_only=True)
+class BipartiteOptions:
+    decay: float = attrs.field(default=0.5, validator=ge(0))
+    """Gamma in eq. 5."""
+    spread: float = attrs.field(default=0.2, validator=ge(0))
+    """Eta in eq. 5."""
+    threshold: float = attrs.field(default=0.5, validator=[ge(0), le(1)])
+    """Epsilon: a value maps to a node only if they share more than this part of their word pieces."""
+    merge_attributes: bool = False
+
+
+class _Prepared:
+    """What is worked out once for a database, each part on first use."""
+
+    def __init__(self, database: Database, schema: Schema, options: BipartiteOptions) -> None:
+        self.database, self._tables, self._options = database, database.bind(schema), options
+        self._mapper: Mapper | None = None
+
+    @functools.cached_property
+    def indexes(self) -> dict[str, TableIndex]:
+        return {domain: TableIndex(domain, table) for domain, table in self._tables.items()}
+
+    @functools.cached_property
+    def graph(self) -> EntityGraph:
+        return EntityGraph(self._tables, merge_attributes=self._options.merge_attributes)
+
+    def mapper(self, pieces: Callable[[str], Iterable[str]]) -> Mapper:
+        self._mapper = self._mapper or Mapper(self.graph, pieces, self._options.threshold)
+        return self._mapper
 
 
 class BipartiteReasoner(Reasoner):
+    """Weighs candidates against a graph of the database, and reports matching rows and conflicts."""
+
     name = "bipartite"
+    Options = BipartiteOptions
+    needs = frozenset({"candidates"})
+    provides = frozenset({"credibility"})
+
+    def __init__(self, options: BipartiteOptions, setup: Setup) -> None:
+        super().__init__(options, setup)
+        self._schema = setup.schema
+        self._prepared: _Prepared | None = None
+
+    def _prepare(self, database: Database) -> _Prepared:
+        prepared = self._prepared
+        if prepared is None or prepared.database is not database:
+            prepared = self._prepared = _Prepared(database, self._schema, self.options)
+        return prepared
+
+    def inspect(self, state: State, database: Database) -> Findings:
+        found = [index.inspect(state) for index in self._prepare(database).indexes.values()]
+        return Findings(tuple(m for m, _ in found if m), tuple(c for _, conflicts in found for c in conflicts))
 
     def forward(self, given: Belief, context: Context, memory: Memory) -> tuple[Belief, Memory]:
-        return given, memory
+        assert given.candidates is not None
+        candidates = self._respell(given.candidates, context)
+        credibility = self._credibility(candidates, context) if "credibility" in context.wanted else None
+        return attrs.evolve(given, candidates=candidates, credibility=credibility), memory
+
+    def _respell(self, candidates: Candidates, context: Context) -> Candidates:
+        """Write a value as the database does, where its slot asks for that and the database holds that very value."""
+        if context.database is None or all(slot.spelling != "database" for slot in context.schema):
+            return candidates
+        indexes = self._prepare(context.database).indexes
+
+        def respelt(slot: Slot, proposal: Proposal) -> Proposal:
+            index = indexes.get(slot.domain)
+            if slot.spelling != "database" or index is None or slot not in index.table.columns:
+                return proposal
+            return attrs.evolve(proposal, value=index.spelling(slot, proposal.value) or proposal.value)
+
+        slots = context.schema.slots
+        proposals = {cell: [respelt(slots[cell[2]], p) for p in ps] for cell, ps in candidates.proposals.items()}
+        return attrs.evolve(candidates, proposals=proposals)
+
+    def _credibility(self, candidates: Candidates, context: Context) -> Tensor:
+        numbers = torch.zeros(*candidates.log_probs.shape, len(NUMBERS))
+        if context.database is not None:
+            prepared = self._prepare(context.database)
+            mapper = prepared.mapper(context.encoder.pieces if context.encoder else lambda text: text.lower().split())
+            best = candidates.log_probs.argmax(-1).tolist()
+            for b, states in enumerate(context.previous):
+                for t, previous in enumerate(states):
+                    nodes = {
+                        (s, column): node
+                        for s, slot in enumerate(context.schema)
+                        for column, value in _values(previous.get(slot.id), candidates.proposals.get((b, t, s), ()))
+                        if (node := mapper.node(slot, value))
+                    }
+                    for place, weighed in self._weigh(prepared.graph, nodes, best[b][t]).items():
+                        numbers[(b, t, *place)] = torch.tensor(weighed)
+        return numbers.to(context.device)
+
+    def _weigh(
+        self, graph: EntityGraph, nodes: dict[tuple[int, int], Node], best: Sequence[int]
+    ) -> dict[tuple[int, int], tuple[float, float, float]]:
+        """`NUMBERS` for one turn's mapped candidates, by (slot, column)."""
+        slots = self._schema.slots
+        previous = {node for (_, column), node in nodes.items() if column == KEEP}
+        chosen = {s: node for (s, column), node in nodes.items() if column == best[s]}
+        turn_belief = {node for s, node in chosen.items() if best[s] >= FIRST_VALUE}
+        weighed = {}
+        for (s, column), node in nodes.items():
+            across = [
+                1 if graph.touches(node, other) else -1
+                for n, other in chosen.items()
+                if slots[n].domain == slots[s].domain and slots[n].identifies != slots[s].identifies
+            ]
+            score = graph.credibility(node, previous, turn_belief, decay=self.options.decay, spread=self.options.spread)
+            weighed[s, column] = (1.0, score, sum(across) / max(1, len(across)))
+        return weighed
+
+
+def _values(held: str | None, proposals: Sequence[Proposal]) -> list[tuple[int, str]]:
+    """(column, value) for the candidates that have a value."""
+    new = [(column, proposal.value) for column, proposal in enumerate(proposals, FIRST_VALUE)]
+    return new if held is None else [(KEEP, held), *new]

@@ -65,11 +65,11 @@ class Model(nn.Module):
         outputs: dict[str, Any] = {}
         after: list[dict[str, Any]] = [{} for _ in memories]
         output = None
-        for name, component in self.components.items():
+        running = list(self.components.items())[: list(self.components).index(until) + 1 if until else None]
+        context = attrs.evolve(context, wanted=frozenset().union(*(component.needs for _, component in running)))
+        for name, component in running:
             output, remembered = component(output, context, [memory.get(name) for memory in memories])
             outputs[name] = output
             for memory, entry in zip(after, remembered, strict=True):
                 memory[name] = entry
-            if name == until:
-                break
         return outputs, list(after)

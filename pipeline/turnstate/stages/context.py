@@ -28,6 +28,8 @@ class Context:
     encoder: "Encoder | None" = None
     database: Database | None = None
     device: torch.device = attrs.field(factory=lambda: torch.device("cpu"))
+    wanted: frozenset[str] = frozenset({"tokens", "features", "candidates", "credibility"})
+    """What the components that will run need. A component may skip the rest of what it provides."""
     trace: dict[str, list[Any]] | None = None
     """If not None, components append to it what explains their output."""
 
