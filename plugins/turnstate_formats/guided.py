@@ -23,8 +23,10 @@ def _dialogue(name: str, turns: Iterable[tuple[bool, str, Frames]]) -> Dialogue:
         messages.append(Message.from_dict({"role": "user" if from_user else "assistant", "content": text}))
         if from_user:
             services.update(frames)
-            tracked = [service for service in services if service not in multiwoz.LEFT_OUT]
-            labels.append(parse_label({slot_id(s, slot): v for s in tracked for slot, v in services[s].items()}))
+            state = {slot_id(s, slot): v for s in services for slot, v in services[s].items()}
+            # Only MultiWOZ begins each slot's own name with its service's.
+            is_multiwoz = all(slot.startswith(f"{s}-") for s in services for slot in services[s])
+            labels.append(multiwoz.label(state) if is_multiwoz else parse_label(state))
     return Dialogue(str(name), tuple(messages), tuple(labels))
 
 

@@ -13,6 +13,9 @@ from turnstate_formats.augment.grammar import Grammar, packaged, unseen_values
 _COMMON = 3
 """A name labelled this often is no slip; a word in this many names, such as "house", tells none apart."""
 
+_TAIL_KEPT = 0.6
+"""The chance that a new name still ends in "guest house" or "college"."""
+
 
 @attrs.frozen(kw_only=True)
 class SwapOptions:
@@ -85,6 +88,7 @@ class SwapValues(Augmenter):
         changes = {}
         for key in sorted(said & names.keys()):
             head, tail = names[key]
+            tail = tail if values.rng.random() < _TAIL_KEPT else ""
             new = values.rule("name-head" if tail else "name")
             changes[key] = f"{new} {tail}".strip()
             changes.setdefault(squash(head), new)

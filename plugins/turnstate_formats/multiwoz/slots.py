@@ -23,9 +23,9 @@ def _slot_id(name: str) -> str:
     return schema()[name].id if name in schema() else name
 
 
-def label(state: Mapping[str, str]) -> Label:
+def label(state: Mapping[str, object]) -> Label:
     """A state whose slots may be spelt `book day` or `leaveAt`. No value is dropped for being unknown."""
-    filled = {name: value for name, value in state.items() if value != "none" and not name.startswith(LEFT_OUT)}
+    filled = {name: value for name, value in state.items() if value != "none" and name.split("-")[0] not in LEFT_OUT}
     gold = {_slot_id(name): values for name, values in parse_label(filled).items()}
     for name in gold.keys() & {"hotel-parking", "hotel-internet"}:
         gold[name] = tuple(_YES_OR_NO.get(squash(value), value) for value in gold[name])

@@ -1,0 +1,54 @@
+import random
+
+import pytest
+from helpers import assistant, dialogue, user
+
+from turnstate import Registry
+from turnstate.kit import DONTCARE, Words
+from turnstate_formats.multiwoz.slots import schema
+
+BOOKING = dialogue(
+    user("i would like museum -s , it s for 2 people at 17:30 .", {"restaurant-bookpeople": "2"}),
+    assistant("heron lodge or maple lodge ?"),
+    user("heron lodge", {"restaurant-bookpeople": "2", "hotel-name": "heron lodge"}),
+    assistant("anything else ?"),
+    user("no thanks", {"restaurant-bookpeople": "2", "hotel-name": "heron lodge"}),
+)
+
+
+def augmented(name, dialogues, seed=0, **options):
+    cls = Registry().components[name]
+    return cls(cls.Options(**options), schema())(dialogues, random.Random(seed))
+
+
+@pytest.mark.parametrize("name", ["swap-values", "everyday-talk", "as-typed"])
+def test_the_seed_alone_decides(name):
+    first, again, other = (augmented(name, [BOOKING] * 20, seed) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_swapped_values_change_in_text_and_labels_alike():
+    for swapped in augmented("swap-values", [BOOKING] * 10, names=1, others=1):
+        (name,), (people,) = swapped.labels[-1]["hotel-name"], swapped.labels[-1]["restaurant-bookpeople"]
+        assert name != "heron lodge"
+        assert swapped.messages[2].text == name
+        assert int(people) > 8
+        assert f"for {people} people" in swapped.messages[0].text
+
+
+def test_retyped_text_still_says_its_labels():
+    typed = augmented("as-typed", [BOOKING] * 40, share=1, typos=0)
+    texts = [one.messages[0].text for one in typed]
+    assert all(one.labels == BOOKING.labels for one in typed)
+    assert all("museums" in text and Words(text).find(schema()["taxi-leaveat"], "17:30") for text in texts)
+    assert any("two people" in text for text in texts)
+    assert any("5:30" in text for text in texts)
+
+
+def test_scripted_talk_is_well_formed():
+    for one in augmented("everyday-talk", [BOOKING] * 10, scripted=60, continued=1):
+        assert len(one.turns) == len(one.labels)
+        assert not any(mark in message.text for message in one.messages for mark in "<>{}|")
+        for _, name, value in one.new_values():
+            slot = schema()[name]
+            assert value == DONTCARE or (slot.listed(value) if slot.kind == "category" else slot.normalise(value))

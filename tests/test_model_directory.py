@@ -1,0 +1,59 @@
+import json
+import shutil
+
+import pytest
+import torch
+
+import turnstate
+from turnstate.assembly.directory import SHIPPED
+from turnstate.assembly.weights import read_weights, write_weights
+
+
+def rewrite(path, change):
+    path.write_bytes(change(path.read_bytes()))
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("manifest.json", lambda data: json.dumps({**json.loads(data), "format": 7}).encode(), "format version 7"),
+        ("manifest.json", lambda data: data[:40], "line 3"),
+        ("weights.safetensors", lambda data: data[:1000], "cannot be read"),
+        ("recipe.toml", lambda data: data.replace(b"width = 32", b"width = 64"), "another shape"),
+        ("recipe.toml", lambda data: data.replace(b'"carry"', b'"gone"'), "unknown component 'gone'"),
+        ("schema.toml", lambda data: data + b"[slots.table-food]", "not trained on table-food; train it"),
+        ("schema.toml", lambda data: data.replace(b'"category"', b'"categroy"'), "did you mean 'category'"),
+        ("known.json", lambda data: b"[]", "expected a table"),
+    ],
+)
+def test_a_damaged_file_is_named_with_its_cause(tiny_model, tmp_path, name, change, cause):
+    copy = shutil.copytree(tiny_model, tmp_path / "model")
+    rewrite(copy / name, change)
+    with pytest.raises(turnstate.TurnstateError, match=cause) as error:
+        turnstate.load(copy)
+    assert name in str(error.value)
+
+
+def test_any_missing_or_emptied_file_is_refused(tiny_model, tmp_path):
+    for n, path in enumerate(path for path in tiny_model.rglob("*") if path.is_file()):
+        copy = shutil.copytree(tiny_model, tmp_path / str(n))
+        damaged = copy / path.relative_to(tiny_model)
+        for damage in (lambda file: file.write_text("{}"), lambda file: file.unlink()):
+            damage(damaged)
+            with pytest.raises(turnstate.TurnstateError, match=path.name):
+                turnstate.load(copy)
+
+
+def test_int8_weights_stay_within_half_a_step(tmp_path):
+    weights = {"matrix": torch.randn(100, 64) * torch.logspace(-3, 1, 100)[:, None], "bias": torch.randn(64)}
+    write_weights(weights, tmp_path / "w", int8=True)
+    loaded = read_weights(tmp_path / "w")
+    assert ((loaded["matrix"] - weights["matrix"]).abs() <= weights["matrix"].abs().amax(1, True) / 253).all()
+    assert torch.equal(loaded["bias"], weights["bias"])
+    assert (tmp_path / "w").stat().st_size < 100 * 64 * 2
+
+
+def test_the_shipped_model_is_small_and_holds_no_pickle():
+    files = [path for path in SHIPPED.rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files) <= 32_000_000
+    assert {path.suffix for path in files} <= {".json", ".toml", ".safetensors", ".md"}
