@@ -19,7 +19,24 @@ from turnstate_formats.augment.swap import replace_runs
 EVERYDAY = Path(__file__).with_name("everyday.jsonl")
 
 # No rule or word list is shared with the names that training invents.
-_OPENINGS = ["al", "ev", "ob", "ul", "zar", "kry", "mul", "fen", "ish", "tor", "vex", "glim", "pra", "wyn", "dra", "snor"]
+_OPENINGS = [
+    "al",
+    "ev",
+    "ob",
+    "ul",
+    "zar",
+    "kry",
+    "mul",
+    "fen",
+    "ish",
+    "tor",
+    "vex",
+    "glim",
+    "pra",
+    "wyn",
+    "dra",
+    "snor",
+]
 _MIDDLES = ["", "", "a", "ber", "do", "li", "mo", "ven", "tra", "qui"]
 _ENDINGS = ["thor", "nix", "vale", "rin", "dor", "mere", "wyck", "la", "zzo", "bert", "holm", "ka"]
 

@@ -17,14 +17,21 @@ def test_help_and_import_need_no_torch():
 
 def test_the_demo_ends_with_a_taxi_between_the_places_booked():
     result = run_cli("demo")
-    for expected in ("+ taxi-departure: maple lodge", "+ taxi-destination: casa lupita", "- hotel-parking", "2 rows match"):
+    for expected in (
+        "+ taxi-departure: maple lodge",
+        "+ taxi-destination: casa lupita",
+        "- hotel-parking",
+        "2 rows match",
+    ):
         assert expected in result.out
 
 
 def test_tracked_json_scores_as_evaluate_does(project, tiny_model, tmp_path):
     data = project / "train.jsonl"
     tracked = run_cli("track", data, "--model", tiny_model, "--json")
-    assert tracked == run_cli("track", "-", "--model", tiny_model, "--json", stdin=data.read_text())._replace(out=tracked.out)
+    assert tracked == run_cli("track", "-", "--model", tiny_model, "--json", stdin=data.read_text())._replace(
+        out=tracked.out
+    )
     first = json.loads(tracked.out.splitlines()[0])
     assert (first["id"], len(first["turns"])) == ("d0", 4)
     assert first["turns"][0]["edits"][0]["evidence"] == {"message": 0, "start": 15, "end": 20}
@@ -36,7 +43,9 @@ def test_tracked_json_scores_as_evaluate_does(project, tiny_model, tmp_path):
 
 def test_gold_previous_states_are_used_only_when_asked_for(tiny_model, tmp_path):
     label = {"table-area": "south"}
-    data = write_lines(tmp_path / "d.jsonl", [{"messages": [user("a table in the north", label), user("forget the time", label)]}])
+    data = write_lines(
+        tmp_path / "d.jsonl", [{"messages": [user("a table in the north", label), user("forget the time", label)]}]
+    )
     arguments = ["evaluate", "--data", data, "--model", tiny_model]
     assert json.loads(run_cli(*arguments, "--json").out)["jga"] == 0
     assert "50.00%" in run_cli(*arguments, "--previous", "gold").out

@@ -114,7 +114,11 @@ def test_time_limits_compare_as_limits(state, rows):
 @pytest.mark.parametrize(
     ("state", "slots", "reason"),
     [
-        ({"name": "paper crane", "area": "north", "food": "thai"}, "name area", "Paper Crane has area south, not north"),
+        (
+            {"name": "paper crane", "area": "north", "food": "thai"},
+            "name area",
+            "Paper Crane has area south, not north",
+        ),
         ({"name": "red mill", "area": "north"}, "name", "no restaurant has name red mill"),
         ({"area": "south", "food": "greek"}, "area food", "no restaurant has area south and food greek"),
     ],

@@ -81,4 +81,6 @@ def test_the_training_pass_equals_tracking(tiny):
         memory = [{}]
         for t, turn in enumerate(one.turns):
             single, memory = model(model.context([[turn]], [[previous[b][t]]], None), memory)
-            torch.testing.assert_close(single["copy"].features[0, 0], parallel["copy"].features[b, t], atol=1e-4, rtol=0)
+            torch.testing.assert_close(
+                single["copy"].features[0, 0], parallel["copy"].features[b, t], atol=1e-4, rtol=0
+            )

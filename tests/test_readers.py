@@ -33,12 +33,22 @@ def trade(belief):
 
 def in_context():
     said = [{"sys": ["", SAID[1]][:n], "usr": SAID[::2][:n]} for n in (1, 2)]
-    return json.dumps([{"ID": "A1.json", "dialog": said[n], "slot_values": LOOSE[n], "turn_slot_values": {}} for n in (0, 1)])
+    return json.dumps(
+        [{"ID": "A1.json", "dialog": said[n], "slot_values": LOOSE[n], "turn_slot_values": {}} for n in (0, 1)]
+    )
 
 
 def tabular():
     rows = [
-        ["# Dialogue ID", "Turn Index", "System Response", "User Utterance", "hotel-type", "hotel-parking", "hotel-book day"],
+        [
+            "# Dialogue ID",
+            "Turn Index",
+            "System Response",
+            "User Utterance",
+            "hotel-type",
+            "hotel-parking",
+            "hotel-book day",
+        ],
         ["A1.json", "0", "", SAID[0], "false", "true", "none"],
         ["A1.json", "1", SAID[1], SAID[2], "false", "true", "monday"],
     ]

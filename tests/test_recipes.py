@@ -68,7 +68,8 @@ def test_an_unmet_need_names_both_components():
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("a = 1\n[stages", r"mine\.toml: .*(line 2|end of)"), ('extends = "mine.toml"', "extends itself")]
+    ("text", "cause"),
+    [("a = 1\n[stages", r"mine\.toml: .*(line 2|end of)"), ('extends = "mine.toml"', "extends itself")],
 )
 def test_a_broken_file_is_named(tmp_path, text, cause):
     (tmp_path / "mine.toml").write_text(text)

@@ -31,7 +31,11 @@ def test_ids_match_loosely_and_unlabelled_turns_do_not_count():
 
 @pytest.mark.parametrize(
     ("predictions", "cause"),
-    [({"e": [{}]}, "no prediction for 1"), ({"d": []}, "0 predicted turns"), ({"d": [{"a b": "x", "ab": "y"}]}, "two spell")],
+    [
+        ({"e": [{}]}, "no prediction for 1"),
+        ({"d": []}, "0 predicted turns"),
+        ({"d": [{"a b": "x", "ab": "y"}]}, "two spell"),
+    ],
 )
 def test_nothing_is_skipped(predictions, cause):
     with pytest.raises(TurnstateError, match=cause):

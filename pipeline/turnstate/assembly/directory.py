@@ -60,8 +60,7 @@ def open_model(folder: Path, registry: Registry) -> tuple[Model, dict[str, Any]]
             "train it for the new schema with `turnstate train --from MODEL --schema FILE`"
         )
     weights = read_weights(folder / _WEIGHTS)
-    if missing := [name for name in manifest.get("assets", ()) if not (folder / name).is_file()]:
-        raise TurnstateError(f"{folder}: {', '.join(missing)} is missing")
+    _check_unchanged(folder, manifest)
     model = Model(recipe, schema, known, registry, assets=folder)
     wanted = model.state_dict()
     if misfits := [name for name in wanted if name not in weights or weights[name].shape != wanted[name].shape]:
@@ -70,11 +69,27 @@ def open_model(folder: Path, registry: Registry) -> tuple[Model, dict[str, Any]]
     return model.eval(), manifest
 
 
+def _check_unchanged(folder: Path, manifest: dict[str, Any]) -> None:
+    """Weights must never meet other preprocessing than they were trained with."""
+    with located(folder / MANIFEST):
+        hashes = structure(manifest.get("files", {}), dict[str, str], "files")
+    for name, expected in hashes.items():
+        if not (folder / name).is_file():
+            raise TurnstateError(f"{folder / name} is missing")
+        if _hash(folder / name) != expected:
+            raise TurnstateError(f"{folder / name} has changed since the model was trained; restore it")
+
+
+def _hash(path: Path) -> str:
+    """Blind to line endings, which git may change."""
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+
+
 def check_destination(folder: Path, *, overwrite: bool) -> None:
     """Refuse a destination that holds anything, unless it is a model and `overwrite` is set."""
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
-    if not (folder / MANIFEST).is_file():
+    if not all((folder / name).is_file() for name in (MANIFEST, _RECIPE, _WEIGHTS)):
         raise TurnstateError(f"{folder} exists and is not a model directory; choose another --out")
     if not overwrite:
         raise TurnstateError(f"{folder} already holds a model; choose another --out, or pass --overwrite")
@@ -108,6 +123,6 @@ def _write(model: Model, folder: Path, provenance: dict[str, Any]) -> None:
         "libraries": {library: version(library) for library in ("turnstate", "torch", "transformers")},
         **provenance,
         "slots": [slot.id for slot in model.schema],
-        "assets": assets,
+        "files": {name: _hash(folder / name) for name in [_KNOWN, *assets]},
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import attrs
+import torch
 
 from turnstate.assembly.directory import model_path, open_model
 from turnstate.assembly.model import Model
@@ -123,6 +124,10 @@ def load(
     registry: Registry | None = None,
 ) -> Tracker:
     """Open a model directory, or the shipped model, with a database if one is given."""
+    try:
+        torch.empty(0, device=device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise TurnstateError(f"device {device!r} cannot be used: {str(error).splitlines()[0]}") from None
     registry = registry or Registry()
     if isinstance(database, str | Path):
         database = read_database(database, registry)

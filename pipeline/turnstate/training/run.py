@@ -50,6 +50,8 @@ def fingerprint(dialogues: Iterable[Dialogue]) -> str:
 def train(run: Run, registry: Registry, reporter: Reporter) -> None:
     _check_writable(run.out, overwrite=run.overwrite)
     parent, manifest = open_model(model_path(run.parent), registry) if run.parent else (None, {})
+    if parent:
+        _check_same_encoder(run.recipe, parent.recipe)
     schema, dialogues, dev = _read(run, registry, parent)
     database = read_database(run.database, registry) if run.database else None
     provenance: dict[str, Any] = {
@@ -95,6 +97,13 @@ def _check_writable(out: Path, *, overwrite: bool) -> None:
     existing = next(folder for folder in out.resolve().parents if folder.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise TurnstateError(f"{out} cannot be written: {existing} is not a writable folder")
+
+
+def _check_same_encoder(recipe: Recipe, parent: Recipe) -> None:
+    for name in set(recipe.stages.encoder) & set(parent.stages.encoder):
+        ours, theirs = (getattr(each.options[name], "model", None) for each in (recipe, parent))
+        if ours != theirs:
+            raise TurnstateError(f"--from: options.{name}.model is {ours!r}, but that model was built on {theirs!r}")
 
 
 def _read(run: Run, registry: Registry, parent: Model | None) -> tuple[Schema, list[Dialogue], list[Dialogue]]:
