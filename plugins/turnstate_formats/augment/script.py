@@ -36,6 +36,7 @@ class Script:
         volunteered: dict[Move, float] = {
             self.open_domain: 1.5,
             self.ask_by_name: 0.7,
+            self.journey: 0.3,
             self.add: 2,
             self.correct: 3,
             self.withdraw: 2,
@@ -48,7 +49,7 @@ class Script:
         for turn in range(turns):
             moves = volunteered if after_assistant and not turn else volunteered | prompted
             if not self.state or self.domain not in self.domains:
-                moves = {self.open_domain: 7, self.ask_by_name: 2, self.small_talk: 1}
+                moves = {self.open_domain: 7, self.ask_by_name: 2, self.journey: 0.5, self.small_talk: 1}
             exchange = None
             while exchange is None:
                 exchange = self.rng.choices(list(moves), list(moves.values()))[0]()
@@ -66,11 +67,24 @@ class Script:
         if not fresh:
             return None
         self.domain = fresh[0]
-        request = self._rule("request", wish=self._describe(self.rng.choice([0, 1, 1, 2, 2, 2, 3, 3, 4])))
+        request = self._request(self.rng.choice([0, 1, 1, 2, 2, 2, 3, 3, 4]))
         if fresh[1:] and self._chance(0.08):
             self.domain = fresh[1]
             request = self._rule("two-requests", first=request, wish=self._describe(self.rng.randint(1, 2)))
         return None, request + self._more(0.25)
+
+    def journey(self) -> Exchange | None:
+        """As in "we have to be in Ely by noon, by train": the domain comes last."""
+        fresh = [domain for domain in self._fresh_domains() if "means" in self.domains[domain]]
+        if not fresh:
+            return None
+        self.domain = fresh[0]
+        slots = {slot.name: slot for slot in self._open()}
+        destination, deadline = self._fill(slots.pop("destination")), slots.pop("arriveby")
+        rest = [self._rule("by-then", v=self._fill(deadline))] if self._chance(0.6) else []
+        rest += self._phrases([slot for slot in slots.values() if slot.kind != "time"][: self.rng.randint(0, 2)])
+        means = self.grammar.say(self.domains[self.domain]["means"])
+        return None, self._rule("journey", destination=destination, rest=" ".join(rest), means=means)
 
     def ask_by_name(self) -> Exchange | None:
         names = [slot for slot in self.slots if slot.identifies and slot.id not in self.state]
@@ -165,19 +179,26 @@ class Script:
         places = [slot for slot in self._filled() if slot.identifies]
         if not places or any(name.startswith("taxi-de") for name in self.state):
             return None
-        self.domain = "taxi"
+        latest, self.domain = self.domain, "taxi"
         ends = dict(
             zip(self.rng.sample(["departure", "destination"], 2), self.rng.sample(places, len(places)), strict=False)
         )
+        between = len(places) == 2 and any(slot.domain == latest for slot in places) and self._chance(0.25)
+        if between:
+            first, second = sorted(places, key=lambda slot: slot.domain == latest)
+            ends = {"departure": first, "destination": second}
         texts = {}
         for slot in self._open():
             if source := ends.get(slot.name):
                 self.state[slot.id] = self.state[source.id]
                 by_name = self._said(source, self.state[source.id])
                 texts[slot.name] = self._the(source.domain) if self._chance(0.8) else by_name
+                if source.domain == latest and slot.name == "departure" and self._chance(0.4):
+                    texts[slot.name] = "there"
             elif slot.kind == "text" and self._chance(0.6):
                 texts[slot.name] = self._fill(slot)
-        text = self._rule("ride" if len(texts) == 2 else f"ride-{next(iter(texts))}", **texts)
+        rule = "ride-between" if between else "ride" if len(texts) == 2 else f"ride-{next(iter(texts))}"
+        text = self._rule(rule, **texts)
         to_table = "destination" in ends and ends["destination"].domain == "restaurant"
         if to_table and "restaurant-booktime" in self.state and self._chance(0.4):
             self.state["taxi-arriveby"] = self.state["restaurant-booktime"]
@@ -196,8 +217,8 @@ class Script:
             return None
         slot, words = slots[0], self.words[slots[0].id]
         question = self._rule("question", question=self.grammar.say(words["ask"]))
-        if self._chance(0.07):
-            return question, self._rule("undecided")
+        if self._chance(0.12):
+            return question, self._rule(self.rng.choice(["undecided", "small-talk"]))
         if "any" in words and self._chance(0.2):
             self.state[slot.id] = DONTCARE
             texts = {"noun": self.grammar.say(words["noun"]), "any": self.grammar.say(words["any"])}
@@ -215,13 +236,18 @@ class Script:
             return None
         value, said = self._draw(slot)
         offer = self._rule("offer", v=said, detail=self.grammar.say(self.domains[self.domain]["detail"]))
+        if self._chance(0.05):
+            return offer, self._rule("enquiry", v=said)
         if self._chance(0.4):
             if self._chance(0.2):
                 return offer, self._rule("refusal-for", v=self._fill(slot))
             return offer, self._rule("refusal", v=said) + self._more(0.25)
         self.state[slot.id] = value
         booking = self._phrases(self._open(booking=True)[: self.rng.choice([0, 0, 1, 2, 3])])
-        return offer, self._rule("acceptance-with" if booking else "acceptance", v=said, wishes=" ".join(booking))
+        reply = self._rule("acceptance-with" if booking else "acceptance", v=said, wishes=" ".join(booking))
+        if self._chance(0.15) and (opening := self.rng.choice([self.open_domain, self.refer])()):
+            reply = self._rule("acceptance-then", accepted=reply, request=opening[1])
+        return offer, reply
 
     def offer_two(self) -> Exchange | None:
         slot = self._unnamed()
@@ -325,6 +351,8 @@ class Script:
         if idioms and self._chance(0.2):
             self.state[slot.id] = self.rng.choice(list(idioms))
             return self.grammar.say(idioms[self.state[slot.id]])
+        if form == "after" and slot.domain == "hotel" and "start" in words and self._chance(0.5):
+            form = "start"
         return self.grammar.say(words[form], v=self._fill(slot))
 
     def _phrases(self, slots: Sequence[Slot]) -> list[str]:
@@ -335,6 +363,26 @@ class Script:
         """Perhaps one more sentence, which fills one more slot."""
         slots = [slot for slot in self._open() if slot != but]
         return self._rule("joint") + " " + self._phrase(slots[0], "say") if slots and self._chance(chance) else ""
+
+    def _request(self, wishes: int) -> str:
+        """A request in the present domain that fills that many slots."""
+        words, slots = self.domains[self.domain], self._open()
+        food = next((slot for slot in slots if self.words[slot.id].get("values") == "food"), None)
+        kind = next((slot for slot in slots if self.words[slot.id].get("plural")), None)
+        rule = "request"
+        if food and self._chance(0.12):
+            head = self.grammar.say(words["placeless"], v=self._fill(food))
+        elif kind and self._chance(0.15):
+            rule, head = "plural-request", re.sub(r"rys$", "ries", self._fill(kind) + "s")
+            price = next((slot for slot in slots if self.words[slot.id].get("values") == "price"), None)
+            head = f"{self._phrase(price, 'before')} {head}" if price and self._chance(0.4) else head
+        elif self._chance(0.15):
+            head = self.grammar.say(words["implied"])
+        else:
+            return self._rule(rule, wish=self._describe(wishes))
+        if head.startswith("to "):
+            rule = "verb-request"
+        return self._rule(rule, wish=" ".join([head, *self._phrases(self._open()[:wishes])]))
 
     def _describe(self, wishes: int) -> str:
         """A noun phrase such as "a cheap thai place in the north", which fills that many slots."""
