@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-import sets
 
+import sets
 import turnstate
 from turnstate import Dialogue, Tracker
 from turnstate.kit import DONTCARE, Words, squash
@@ -19,24 +19,7 @@ from turnstate_formats.augment.swap import replace_runs
 EVERYDAY = Path(__file__).with_name("everyday.jsonl")
 
 # No rule or word list is shared with the names that training invents.
-_OPENINGS = [
-    "al",
-    "ev",
-    "ob",
-    "ul",
-    "zar",
-    "kry",
-    "mul",
-    "fen",
-    "ish",
-    "tor",
-    "vex",
-    "glim",
-    "pra",
-    "wyn",
-    "dra",
-    "snor",
-]
+_OPENINGS = ["al", "ev", "ob", "ul", "zar", "kry", "mul", "fen", "ish", "tor", "vex", "glim", "pra", "wyn", "snor"]
 _MIDDLES = ["", "", "a", "ber", "do", "li", "mo", "ven", "tra", "qui"]
 _ENDINGS = ["thor", "nix", "vale", "rin", "dor", "mere", "wyck", "la", "zzo", "bert", "holm", "ka"]
 
@@ -84,7 +67,7 @@ def renamed(dialogue: Dialogue, venues: set[str], rng: random.Random) -> Dialogu
 def invented_names(tracker: Tracker) -> dict[str, Any]:
     """The dev dialogues before and after every venue of the database or of the labels is renamed."""
     dialogues = sets.read("2.1-star-dev")
-    tables = turnstate.read_database(sets.locate(sets.DATABASE)).tables
+    tables = sets.database().tables
     venues = {_bare(row["name"]) for rows in tables.values() for row in rows if "name" in row}
     labelled = [(tracker.schema[slot], value) for dialogue in dialogues for _, slot, value in dialogue.new_values()]
     # A label that is also a town, a food or a kind of place is a slip, and names no venue.

@@ -5,7 +5,10 @@ import os
 from pathlib import Path
 
 import turnstate
-from turnstate import Dialogue, TurnstateError
+from turnstate import Database, Dialogue, Schema, TurnstateError
+from turnstate.kit import File
+from turnstate.training.run import fingerprint
+from turnstate_formats import schemas
 
 SETS = {
     "train": ("multiwoz/2.1/star.zip", "train"),
@@ -22,6 +25,8 @@ SETS = {
 }
 """Each set's file and split."""
 
+VERSIONS = ("2.0", "2.1", "2.2-sample", "2.3", "2.4")
+
 DATABASE = "multiwoz/db"
 
 
@@ -35,3 +40,19 @@ def locate(relative: str) -> Path:
 def read(name: str) -> list[Dialogue]:
     relative, split = SETS[name]
     return list(turnstate.read_dialogues(locate(relative), split))
+
+
+@functools.cache
+def sha256(name: str) -> str:
+    return fingerprint(read(name))
+
+
+@functools.cache
+def database() -> Database:
+    return turnstate.read_database(locate(DATABASE))
+
+
+@functools.cache
+def ontology() -> Schema:
+    """DST-STAR's. It holds test values, so it serves the `in-ontology` protocol and nothing else."""
+    return schemas.ontology(File(locate(SETS["train"][0]), "mwz2.1/ontology-modified.json"))

@@ -6,10 +6,10 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 
 import pytest
 import torch
-from helpers import SCHEMA, dialogue_records, run_cli, write_lines
 from hypothesis import settings
 
 import turnstate
+from helpers import SCHEMA, dialogue_records, run_cli, write_lines
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

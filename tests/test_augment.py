@@ -1,8 +1,8 @@
 import random
 
 import pytest
-from helpers import assistant, dialogue, user
 
+from helpers import assistant, dialogue, user
 from turnstate import Registry
 from turnstate.kit import DONTCARE, Words
 from turnstate_formats.multiwoz.slots import schema

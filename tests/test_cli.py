@@ -3,9 +3,13 @@ import subprocess
 import sys
 
 import pytest
-from helpers import dialogue_records, run_cli, user, write_lines
 
+from helpers import dialogue_records, run_cli, user, write_lines
 from turnstate import limits
+
+
+def printed_states(out):
+    return [[turn["state"] for turn in json.loads(line)["turns"]] for line in out.splitlines()]
 
 
 def test_help_and_import_need_no_torch():
@@ -29,9 +33,8 @@ def test_the_demo_ends_with_a_taxi_between_the_places_booked():
 def test_tracked_json_scores_as_evaluate_does(project, tiny_model, tmp_path):
     data = project / "train.jsonl"
     tracked = run_cli("track", data, "--model", tiny_model, "--json")
-    assert tracked == run_cli("track", "-", "--model", tiny_model, "--json", stdin=data.read_text())._replace(
-        out=tracked.out
-    )
+    piped = run_cli("track", "-", "--model", tiny_model, "--json", stdin=data.read_text())
+    assert printed_states(piped.out) == printed_states(tracked.out)
     first = json.loads(tracked.out.splitlines()[0])
     assert (first["id"], len(first["turns"])) == ("d0", 4)
     assert first["turns"][0]["edits"][0]["evidence"] == {"message": 0, "start": 15, "end": 20}
@@ -42,13 +45,26 @@ def test_tracked_json_scores_as_evaluate_does(project, tiny_model, tmp_path):
 
 
 def test_gold_previous_states_are_used_only_when_asked_for(tiny_model, tmp_path):
-    label = {"table-area": "south"}
-    data = write_lines(
-        tmp_path / "d.jsonl", [{"messages": [user("a table in the north", label), user("forget the time", label)]}]
-    )
+    (record,) = dialogue_records(1)
+    for message in record["messages"]:
+        if "state" in message:
+            message["state"]["table-area"] = {"north": "south", "south": "north"}[message["state"]["table-area"]]
+    data = write_lines(tmp_path / "d.jsonl", [record])
     arguments = ["evaluate", "--data", data, "--model", tiny_model]
     assert json.loads(run_cli(*arguments, "--json").out)["jga"] == 0
-    assert "50.00%" in run_cli(*arguments, "--previous", "gold").out
+    assert json.loads(run_cli(*arguments, "--previous", "gold", "--json").out)["jga"] > 0
+
+
+def test_another_protocol_is_printed_beside_strict(tmp_path):
+    data = write_lines(tmp_path / "d.jsonl", [{"id": "d", "messages": [user("", {"a": "x", "b": "unlisted"})]}])
+    predictions = write_lines(tmp_path / "p.jsonl", [{"id": "d", "turns": [{"state": {"a": "x"}}]}])
+    (tmp_path / "ontology.json").write_text('{"a": ["x"], "b": ["y"]}')
+    arguments = ["score", predictions, "--data", data, "--protocol", "in-ontology"]
+    assert "--ontology FILE" in run_cli(*arguments).err
+    arguments += ["--ontology", tmp_path / "ontology.json"]
+    printed = json.loads(run_cli(*arguments, "--json").out)
+    assert (printed["jga"], printed["strict"]["jga"]) == (100, 0)
+    assert run_cli(*arguments).out.split()[::3][:2] == ["strict", "in-ontology"]
 
 
 def test_track_prints_what_came_before_a_broken_line(tiny_model):

@@ -55,7 +55,7 @@ def test_the_graph_joins_entities_to_attributes_and_leaves_trains_out(graph):
     assert set(graph.graph[FOX]) == {NORTH, THAI}
 
 
-def test_equation_5_on_a_case_worked_by_hand(graph):
+def test_equation_5_on_a_case_worked_on_paper(graph):
     # Q = {north, thai}. g(Q)(I + A) is 2 at the Red Fox, and 1 at north, thai, the mill and the crane: length √8.
     scores = {
         node.key: graph.credibility(node, {Node("area", "south"), FOX}, {NORTH, THAI}, decay=0.5, spread=0.2)

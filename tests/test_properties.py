@@ -2,10 +2,10 @@
 
 import pytest
 import torch
-from helpers import NAMES, assistant, dialogue, dialogue_records, states, user
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers import NAMES, assistant, dialogue, dialogue_records, states, user
 from turnstate import Dialogue, Session
 from turnstate.tracking.rollout import previous_states
 

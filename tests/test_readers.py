@@ -5,8 +5,8 @@ import json
 import zipfile
 
 import pytest
-from helpers import user, write_lines
 
+from helpers import user, write_lines
 from turnstate import TurnstateError, limits, read_dialogues, read_schema
 
 SAID = ["a guest house with parking", "Which day?", "monday"]

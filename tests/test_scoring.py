@@ -1,7 +1,10 @@
-import pytest
-from helpers import dialogue, user
+import math
 
-from turnstate import TurnstateError, score
+import pytest
+
+from helpers import dialogue, user
+from turnstate import Schema, Slot, TurnstateError, score
+from turnstate.scoring.bootstrap import interval
 
 
 @pytest.mark.parametrize(
@@ -21,6 +24,46 @@ from turnstate import TurnstateError, score
 )
 def test_strict(predicted, gold, right):
     assert score({"d": [predicted]}, [dialogue(user("", gold))]).jga == 100 * right
+
+
+@pytest.mark.parametrize(
+    ("protocol", "predicted", "gold", "right"),
+    [
+        ("exact", {"a": "x", "b": "none"}, {"a": "x"}, True),
+        ("exact", {"a": "X"}, {"a": "x"}, False),
+        ("exact", {"a": "x"}, {"a": "x|y"}, False),
+        ("ignore-dontcare", {"a": "dontcare"}, {"b": "dontcare"}, True),
+        ("ignore-dontcare", {"a": "x"}, {"a": "dontcare"}, False),
+        ("in-ontology", {"a": "unlisted"}, {"a": "also unlisted", "b": "dontcare"}, True),
+        ("in-ontology", {}, {"a": "X"}, False),
+    ],
+)
+def test_other_protocols(protocol, predicted, gold, right):
+    ontology = Schema([Slot(id="a", values=("x",))]) if protocol == "in-ontology" else None
+    assert score({"d": [predicted]}, [dialogue(user("", gold))], protocol, ontology=ontology).jga == 100 * right
+
+
+def test_every_metric_on_a_case_worked_on_paper():
+    gold = [{}, {"a": "1"}, {"a": "1", "b": "2"}, {"a": "1", "b": "2", "c": "3"}]
+    predicted = [{}, {"a": "9"}, {"a": "9", "b": "2"}, {"a": "9", "b": "2"}]
+    assert score({"d": predicted}, [dialogue(*(user("", label) for label in gold))]).metrics == pytest.approx(
+        {
+            "jga": 100 / 4,
+            "slot_accuracy": 100 * (3 + 2 + 2 + 1) / 12,
+            "slot_f1": 100 * 2 * 2 / (5 + 6),
+            "turn_f1": 100 * (1 + 0 + 1 / 2 + 2 / 5) / 4,
+            "turn_belief_accuracy": 100 * 2 / 4,
+            "average_goal_accuracy": 100 * (0 + 1 / 2 + 1 / 3) / 3,
+            "relative_slot_accuracy": 100 * (0 + 0 + 1 / 2 + 1 / 3) / 4,
+            "flexible_goal_accuracy": 100 * (1 + 0 + (1 - math.exp(-0.5)) + 0) / 4,
+        }
+    )
+
+
+def test_intervals_resample_dialogues_and_not_turns():
+    halves = [(0, 10), (10, 10)] * 50
+    assert interval(halves) == pytest.approx((40.2, 59.8), abs=1.5)  # 50 ± 1.96 * 50 / sqrt(100)
+    assert interval(halves, minus=halves) == (0, 0)
 
 
 def test_ids_match_loosely_and_unlabelled_turns_do_not_count():

@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from helpers import assistant, dialogue, dialogue_records, states, user
 
+from helpers import assistant, dialogue, dialogue_records, states, user
 from turnstate import Dialogue, Session, TurnstateError, limits
 
 

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import SCHEMA, dialogue_records, run_cli, user, write_lines
 from safetensors.torch import load_file
 
 import turnstate
+from helpers import SCHEMA, dialogue_records, run_cli, user, write_lines
 from turnstate import Dialogue
 from turnstate.assembly.recipe import Phase
 from turnstate.training.batches import blanked, share_of
-from turnstate.training.trainer import Objective, rate_factor
+from turnstate.training.objective import Objective
+from turnstate.training.trainer import rate_factor
 
 BRIEFLY = ["--set", "phases.main.steps=3"]
 

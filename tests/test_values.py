@@ -1,10 +1,10 @@
 import random
 
 import pytest
-from helpers import dialogue, user
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers import dialogue, user
 from turnstate import Schema, Slot
 from turnstate.kit import KnownValues, Words
 from turnstate_formats.augment.spoken import spoken_number, spoken_time

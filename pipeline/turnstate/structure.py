@@ -17,7 +17,7 @@ T = TypeVar("T")
 _SCALARS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
-def _scalar(value: object, kind: type) -> object:
+def _scalar(value: object, kind: Any) -> object:
     if type(value) is kind or (kind is float and type(value) is int):
         return kind(value)
     raise ValueError(f"expected {_SCALARS[kind]}, not {value!r}")
@@ -32,11 +32,11 @@ def _choice(value: object, kind: Any) -> object:
 def _sequence(value: object, kind: Any) -> tuple[Any, ...]:
     """A lone item stands for a list of one."""
     items = value if isinstance(value, list | tuple) else [value]
-    return tuple(_converter.structure(items, list[get_args(kind)[0]]))  # type: ignore[misc]
+    return tuple(_converter.structure(items, list[get_args(kind)[0]]))  # type: ignore[misc, arg-type]
 
 
 def _table(cls: type) -> Any:
-    fill = cattrs.gen.make_dict_structure_fn(cls, _converter, _cattrs_forbid_extra_keys=True)
+    fill: Any = cattrs.gen.make_dict_structure_fn(cls, _converter, _cattrs_forbid_extra_keys=True)
 
     def checked(value: object, kind: type) -> object:
         if not isinstance(value, Mapping):

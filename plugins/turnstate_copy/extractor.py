@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from urllib.parse import quote
 
 import attrs
 import torch
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 
 from turnstate import Schema
 from turnstate.kit import State
-from turnstate.stages import KEEP, Belief, Context, Encoder, Encoding, Extractor, Gold, Memory, Setup
+from turnstate.stages import KEEP, Belief, Context, Encoder, Encoding, Extractor, Gold, Memory, Offsets, Setup
 from turnstate_copy.layers import NEVER, QueryLayer, recency
 from turnstate_copy.routes import Routes, may_copy
 from turnstate_copy.window import ReadTurn, Window
@@ -63,7 +62,7 @@ class CopyExtractor(Extractor):
         self.tokens = nn.Linear(given, (2 * options.layers + 3) * width)
 
         self.describe = nn.Linear(3 * given, width)
-        self.offsets = nn.ParameterDict({_key(slot.id): nn.Parameter(torch.zeros(width)) for slot in setup.schema})
+        self.offsets = Offsets((slot.id for slot in setup.schema), width)
         self.held = nn.Linear(given, width, bias=False)
         self.age = nn.Embedding(_OLDEST + 1, width)
         nn.init.normal_(self.age.weight, std=0.3)
@@ -119,7 +118,7 @@ class CopyExtractor(Extractor):
         """(batch, turns, slots, width): what each slot is, what it holds, and since when."""
         texts, _ = _schema_texts(context.schema)
         described = self.describe(_vectors(encoder, texts).view(len(context.schema), -1))
-        described = described + torch.stack([self.offsets[_key(slot.id)] for slot in context.schema])
+        described = described + self.offsets.stacked()
 
         values = {"": 0}
         held = context.per_slot(lambda value: values.setdefault(value or "", len(values)), torch.long)
@@ -163,11 +162,6 @@ class CopyExtractor(Extractor):
             end_queries=ends,
             word_vectors=torch.cat([_at(openers, window.first_token), _at(later, window.last_token)], -1),
         )
-
-
-def _key(slot_id: str) -> str:
-    """A slot's id as a parameter's name, which may hold no dot."""
-    return "slot " + quote(slot_id).replace(".", "%2E")
 
 
 def _at(vectors: Tensor, tokens: Tensor) -> Tensor:

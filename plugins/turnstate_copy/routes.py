@@ -107,7 +107,8 @@ class Routes:
         is_span = column >= self.first_word
         lengths = probabilities.new_zeros(len(column), MAX_WORDS)
         lengths[:, 0] = 1
-        lengths[is_span] = self.lengths(*places[is_span].T, column[is_span] - self.first_word).exp()
+        dialogue, turn, slot = places[is_span].T
+        lengths[is_span] = self.lengths(dialogue, turn, slot, column[is_span] - self.first_word).exp()
         whole = best[likely][:, None] * lengths
         chances = whole[whole > _FAINTEST]
         route, extra_words = (whole > _FAINTEST).nonzero(as_tuple=True)

@@ -11,7 +11,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from turnstate import TurnstateError
-from turnstate.stages import Context, Encoder, Encoding, Memory, Setup
+from turnstate.kit import Turn
+from turnstate.stages import Context, Encoder, Encoding, Memory, Reading, Setup, Tokens
 from turnstate_encoders.layout import Piece, TurnReader, pack
 
 _PACKABLE = {"bert", "electra"}
@@ -28,6 +29,8 @@ class EncoderOptions:
     window: int = attrs.field(default=128, validator=attrs.validators.ge(16))
     """Tokens read together. A longer turn is read in overlapping pieces."""
     dropout: float = attrs.field(default=0.0, validator=[attrs.validators.ge(0), attrs.validators.lt(1)])
+    last_layers: int = attrs.field(default=1, validator=attrs.validators.ge(1))
+    """A token's vector is the mean of this many last layers."""
 
 
 class TransformersEncoder(Encoder):
@@ -35,6 +38,7 @@ class TransformersEncoder(Encoder):
 
     name = "transformers"
     Options = EncoderOptions
+    provides = frozenset({"tokens", "queries"})
 
     def __init__(self, options: EncoderOptions, setup: Setup) -> None:
         super().__init__(options, setup)
@@ -84,9 +88,27 @@ class TransformersEncoder(Encoder):
         self.tokenizer.save_pretrained(folder)
 
     def forward(self, given: None, context: Context, memory: Memory) -> tuple[Encoding, Memory]:
-        read = [[self._read(turn) for turn in turns] for turns in context.turns]
-        vectors = self._encode([piece for turns in read for _, pieces in turns for piece in pieces])
-        return Encoding(vectors, [[tokens for tokens, _ in turns] for turns in read]), memory
+        encoded = self.cached([turn for turns in context.turns for turn in turns], self._encode_turns)
+        tokens = (tokens for tokens, _ in encoded)
+        by_dialogue = [list(itertools.islice(tokens, len(turns))) for turns in context.turns]
+        return Encoding(torch.cat([vectors for _, vectors in encoded]), by_dialogue), memory
+
+    def _encode_turns(self, turns: Sequence[Turn]) -> list[tuple[Tokens, Tensor]]:
+        laid_out = [self._read(turn) for turn in turns]
+        vectors = self._encode([piece for _, pieces in laid_out for piece in pieces])
+        parts = vectors.split([len(tokens) for tokens, _ in laid_out])
+        return [(tokens, part) for (tokens, _), part in zip(laid_out, parts, strict=True)]
+
+    def read(self, inputs: Sequence[tuple[str, Sequence[str]]]) -> list[Reading]:
+        """The summary is the [CLS] vector; of texts read in several pieces, the maximum over their [CLS] vectors."""
+        laid_out = [self._read.queried(query, texts) for query, texts in inputs]
+        flat = [piece for _, _, pieces in laid_out for piece in pieces]
+        parts = iter(self._encode(flat).split([size for piece in flat for size in (1, len(piece.keep) - 1)]))
+        readings = []
+        for owners, offsets, pieces in laid_out:
+            own = list(itertools.islice(parts, 2 * len(pieces)))
+            readings.append(Reading(torch.cat(own[::2]).amax(0), torch.cat(own[1::2]), owners, offsets))
+        return readings
 
     def _encode(self, pieces: Sequence[Piece]) -> Tensor:
         """(tokens, width): the kept tokens of each piece, in order."""
@@ -94,7 +116,7 @@ class TransformersEncoder(Encoder):
         packed = self.network.config.model_type in _PACKABLE
         by_length = sorted(range(len(pieces)), key=lengths.__getitem__)
         rows = pack(lengths, _ROW_TOKENS) if packed else [[index] for index in by_length]
-        outputs, starts, passed = [], {}, 0
+        outputs, starts, passed = [], dict[int, int](), 0
         for first in range(0, len(rows), _ROWS_PER_PASS):
             group = rows[first : first + _ROWS_PER_PASS]
             hidden = self._pass([[pieces[index] for index in row] for row in group], packed=packed)
@@ -122,7 +144,10 @@ class TransformersEncoder(Encoder):
             inputs |= {"position_ids": positions, "attention_mask": (apart * -1e9).to(_compute_type(ids))}
         else:
             inputs["attention_mask"] = (owners > 0).long()
-        return self.network(**inputs).last_hidden_state
+        if self.options.last_layers == 1:
+            return self.network(**inputs).last_hidden_state
+        layers = self.network(**inputs, output_hidden_states=True).hidden_states[1:]
+        return torch.stack(layers[-self.options.last_layers :]).mean(0)
 
     def _ids(self, text: str) -> list[int]:
         return self._read.tokenizer.encode(text, add_special_tokens=False).ids

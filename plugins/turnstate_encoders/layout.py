@@ -16,7 +16,7 @@ class Piece:
 
     ids: list[int]
     segments: list[int]
-    keep: range
+    keep: Sequence[int]
 
 
 @attrs.frozen
@@ -35,14 +35,35 @@ class TurnReader:
             if index == 0 and utterance.role == "user":
                 ids, owners, offsets = [*ids, self.separator], [*owners, -1], [*offsets, (0, 0)]
             user_start = len(ids)
-            text = utterance.text.strip()
-            indent = len(utterance.text) - len(utterance.text.lstrip())
-            encoded = self.tokenizer.encode(text, add_special_tokens=False)
-            ids += [*encoded.ids, self.separator]
-            owners += [index] * len(encoded) + [-1]
-            offsets += [*((start + indent, end + indent) for start, end in encoded.offsets), (0, 0)]
+            more, spans = self._tokens(utterance.text)
+            ids, owners, offsets = [*ids, *more], [*owners, *[index] * (len(more) - 1), -1], [*offsets, *spans]
         from_user = [position >= user_start for position in range(len(ids))]
         return Tokens(owners, offsets, from_user), self._pieces(ids, [int(flag) for flag in from_user])
+
+    def queried(self, query: str, texts: Sequence[str]) -> tuple[list[int], list[tuple[int, int]], list[Piece]]:
+        """`[CLS] query [SEP] text [SEP] text [SEP]`: each token's text and characters, and the pieces.
+
+        Every piece opens with the query, and keeps its [CLS] ahead of its share of the texts.
+        """
+        head = [self.opener, *self._tokens(query)[0][:-1][: self.window // 4], self.separator]
+        parts = [self._tokens(text) for text in texts]
+        ids = [token for part, _ in parts for token in part]
+        owners = [owner for index, (part, _) in enumerate(parts) for owner in [*[index] * (len(part) - 1), -1]]
+        room, pieces = self.window - len(head), []
+        margin = 0 if len(ids) <= room else self.window // 8
+        for first in range(0, len(ids), room - 2 * margin):
+            last, left = min(first + room - 2 * margin, len(ids)), max(0, first - margin)
+            body = ids[left : last + margin]
+            keep = [0, *range(len(head) + first - left, len(head) + last - left)]
+            pieces.append(Piece(head + body, [0] * len(head) + [1] * len(body), keep))
+        return owners, [span for _, spans in parts for span in spans], pieces
+
+    def _tokens(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """Ids and characters, with a separator at the end."""
+        indent = len(text) - len(text.lstrip())
+        encoded = self.tokenizer.encode(text.strip(), add_special_tokens=False)
+        offsets = [(start + indent, end + indent) for start, end in encoded.offsets]
+        return [*encoded.ids, self.separator], [*offsets, (0, 0)]
 
     def _pieces(self, ids: list[int], segments: list[int]) -> list[Piece]:
         """Overlapping pieces, so that every token is read with context on both sides."""

@@ -17,6 +17,7 @@ def turnstate_readers() -> list[Reader]:
         turnwise.Trade(),
         turnwise.InContext(),
         schemas.TomlSchema(),
+        schemas.Ontology(),
         schemas.GuidedSchema(),
         databases.JsonTables(),
     ]

@@ -1,11 +1,11 @@
-"""Schema files: our TOML, and schema-guided JSON."""
+"""Schema files: our TOML, schema-guided JSON, and ontologies."""
 
 import re
 from pathlib import Path
 from typing import Any
 
 from turnstate import Schema, Slot
-from turnstate.kit import File, SchemaReader, located
+from turnstate.kit import File, SchemaReader, located, parse_label
 from turnstate_formats.files import expecting
 from turnstate_formats.multiwoz import slots as multiwoz
 
@@ -28,6 +28,26 @@ class GuidedSchema(SchemaReader):
 
     def read(self, path: Path) -> Schema:
         return guided_schema(File(path))
+
+
+class Ontology(SchemaReader):
+    """A JSON object with a list of values for each slot."""
+
+    name = "ontology"
+
+    def recognises(self, path: Path) -> bool:
+        return path.is_file() and bool(re.match(r'\{\s*"[^"]+"\s*:\s*\[\s*"', File(path).head()))
+
+    def read(self, path: Path) -> Schema:
+        return ontology(File(path))
+
+
+def ontology(file: File) -> Schema:
+    """MultiWOZ's slots and values are spelt as its dialogue readers spell them."""
+    lists = {name.replace("-semi-", "-"): values for name, values in file.json().items()}
+    with located(file):
+        listed = multiwoz.label(lists) if any(name in multiwoz.schema() for name in lists) else parse_label(lists)
+        return Schema(tuple(Slot(id=name, values=tuple(dict.fromkeys(values))) for name, values in listed.items()))
 
 
 def slot_id(service: str, slot: str) -> str:

@@ -1,5 +1,8 @@
 """The database as a bipartite graph of entities and attribute values, and equation 5 of ReDST."""
 
+import functools
+import hashlib
+import json
 import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -20,8 +23,11 @@ class Node(NamedTuple):
 class EntityGraph:
     """Each row of a table with a naming slot is an entity, joined to its value in each other slot's column."""
 
-    def __init__(self, tables: Mapping[str, Table], *, merge_attributes: bool = False) -> None:
-        """With `merge_attributes`, equal values of different attributes are one node, as in the paper."""
+    def __init__(self, tables: Mapping[str, Table], *, merge_attributes: bool = False, edges: bool = True) -> None:
+        """With `merge_attributes`, equal values of different attributes are one node, as in the paper.
+
+        Without `edges`, A is zero: the paper's ablation.
+        """
         self.graph: nx.Graph[Node] = nx.Graph()
         self.choices: dict[str, dict[Node, str]] = defaultdict(dict)
         """For each slot, the nodes that it can mean, and how the database spells them."""
@@ -38,9 +44,23 @@ class EntityGraph:
                 if naming in nodes:
                     for slot, node in nodes.items():
                         self.choices[slot.id].setdefault(node, str(cells[slot]))
+                    self.graph.add_nodes_from(nodes.values())
                     entity = nodes.pop(naming)
-                    self.graph.add_node(entity)
-                    self.graph.add_edges_from((entity, node) for node in nodes.values())
+                    self.graph.add_edges_from((entity, node) for node in nodes.values() if edges)
+
+    @functools.cached_property
+    def index(self) -> dict[Node, int]:
+        """Each node's place in a vector over the graph, whatever the order of the rows."""
+        return {node: n for n, node in enumerate(sorted(self.graph))}
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        joined = [(node, sorted(self.graph[node])) for node in self.index]
+        return hashlib.sha256(json.dumps(joined).encode()).hexdigest()
+
+    def reached(self, sources: Collection[Node]) -> set[Node]:
+        """Where g(Q)(I + A) is not zero."""
+        return set(sources).union(*(self.graph[source] for source in sources))
 
     def touches(self, one: Node, other: Node) -> bool:
         """An entry of I + A."""

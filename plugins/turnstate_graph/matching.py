@@ -5,6 +5,7 @@ import heapq
 import operator
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from turnstate import Conflict, Match, Slot
 from turnstate.kit import DONTCARE, State, Table
@@ -13,7 +14,7 @@ from turnstate_graph.cells import value_key
 SHOWN_ROWS = 10
 
 _DAY = 24 * 60
-_LIMITS = {"at-least": operator.ge, "at-most": operator.le}
+_LIMITS: dict[str, Any] = {"at-least": operator.ge, "at-most": operator.le}
 
 Wishes = Mapping[Slot, str]
 
@@ -29,7 +30,7 @@ def _amount(slot: Slot, value: object) -> float | None:
 class TableIndex:
     def __init__(self, domain: str, table: Table) -> None:
         self.domain, self.table = domain, table
-        self._rows: dict[Slot, dict[object, set[int]]] = {slot: defaultdict(set) for slot in table.columns}
+        self._rows: dict[Slot, dict[Any, set[int]]] = {slot: defaultdict(set) for slot in table.columns}
         """For each slot, the rows that have each key or amount."""
         for number, row in enumerate(table.rows):
             cells = {slot: row.get(column) for slot, column in table.columns.items()}

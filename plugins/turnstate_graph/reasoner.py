@@ -1,15 +1,19 @@
 """The `bipartite` reasoner."""
 
 import functools
+import json
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import attrs
+import numpy as np
 import torch
 from attrs.validators import ge, le
+from numpy.typing import NDArray
 from torch import Tensor
 
-from turnstate import Database, Schema, Slot
-from turnstate.kit import Findings, State
+from turnstate import Database, Schema, Slot, TurnstateError
+from turnstate.kit import Findings, State, read_document
 from turnstate.stages import FIRST_VALUE, KEEP, Belief, Candidates, Context, Memory, Proposal, Reasoner, Setup
 from turnstate_graph.graph import EntityGraph, Node
 from turnstate_graph.mapping import Mapper
@@ -18,6 +22,11 @@ from turnstate_graph.matching import TableIndex
 NUMBERS = ("mapped", "credibility", "agreement")
 """For each candidate: whether it has a node; eq. 5 at that node; and, from -1 to 1, how far the domain's other
 values are joined to it. Keep stands for the value held."""
+
+_GRAPH = "graph.json"
+
+Places = dict[tuple[int, int], Node]
+"""The nodes of one turn's candidates, by (slot, column)."""
 
 
 @attrs.frozen(kw_only=True)
@@ -29,6 +38,11 @@ class BipartiteOptions:
     threshold: float = attrs.field(default=0.5, validator=[ge(0), le(1)])
     """Epsilon: a value maps to a node only if they share more than this part of their word pieces."""
     merge_attributes: bool = False
+    """Whether equal values of different attributes, such as the yes of parking and of internet, are one node."""
+    edges: bool = True
+    """False sets the adjacency matrix to zero."""
+    node_vectors: bool = False
+    """Also give vectors over all nodes. The model then works only with the database that it was trained with."""
 
 
 class _Prepared:
@@ -44,7 +58,7 @@ class _Prepared:
 
     @functools.cached_property
     def graph(self) -> EntityGraph:
-        return EntityGraph(self._tables, merge_attributes=self._options.merge_attributes)
+        return EntityGraph(self._tables, merge_attributes=self._options.merge_attributes, edges=self._options.edges)
 
     def mapper(self, pieces: Callable[[str], Iterable[str]]) -> Mapper:
         self._mapper = self._mapper or Mapper(self.graph, pieces, self._options.threshold)
@@ -63,6 +77,28 @@ class BipartiteReasoner(Reasoner):
         super().__init__(options, setup)
         self._schema = setup.schema
         self._prepared: _Prepared | None = None
+        self._nodes, self._fingerprint = 0, ""
+        if options.node_vectors and setup.database:
+            graph = self._prepare(setup.database).graph
+            self._nodes, self._fingerprint = len(graph.index), graph.fingerprint
+        elif options.node_vectors and setup.assets:
+            saved = read_document(setup.assets / _GRAPH)
+            self._nodes, self._fingerprint = saved["nodes"], saved["sha256"]
+
+    def next_setup(self, setup: Setup) -> Setup:
+        return attrs.evolve(setup, credibility_width=len(NUMBERS), nodes=self._nodes)
+
+    def save_assets(self, folder: Path) -> None:
+        if self._nodes:
+            folder.mkdir()
+            (folder / _GRAPH).write_text(json.dumps({"nodes": self._nodes, "sha256": self._fingerprint}), "utf-8")
+
+    def check_database(self, database: Database | None) -> None:
+        if self._nodes and not (database and self._prepare(database).graph.fingerprint == self._fingerprint):
+            raise TurnstateError(
+                f"this model has weights for each of the {self._nodes} nodes of the database that it was trained with "
+                f"(graph {self._fingerprint[:12]}), and tracks only with that one; pass it with --database"
+            )
 
     def _prepare(self, database: Database) -> _Prepared:
         prepared = self._prepared
@@ -77,8 +113,8 @@ class BipartiteReasoner(Reasoner):
     def forward(self, given: Belief, context: Context, memory: Memory) -> tuple[Belief, Memory]:
         assert given.candidates is not None
         candidates = self._respell(given.candidates, context)
-        credibility = self._credibility(candidates, context) if "credibility" in context.wanted else None
-        return attrs.evolve(given, candidates=candidates, credibility=credibility), memory
+        credibility, nodes = self._credibility(candidates, context) if "credibility" in context.wanted else (None, None)
+        return attrs.evolve(given, candidates=candidates, credibility=credibility, nodes=nodes), memory
 
     def _respell(self, candidates: Candidates, context: Context) -> Candidates:
         """Write a value as the database does, where its slot asks for that and the database holds that very value."""
@@ -96,42 +132,52 @@ class BipartiteReasoner(Reasoner):
         proposals = {cell: [respelt(slots[cell[2]], p) for p in ps] for cell, ps in candidates.proposals.items()}
         return attrs.evolve(candidates, proposals=proposals)
 
-    def _credibility(self, candidates: Candidates, context: Context) -> Tensor:
-        numbers = torch.zeros(*candidates.log_probs.shape, len(NUMBERS))
+    def _credibility(self, candidates: Candidates, context: Context) -> tuple[Tensor, Tensor | None]:
+        """`Belief.credibility` and `Belief.nodes`."""
+        numbers = np.zeros((*candidates.log_probs.shape, len(NUMBERS)), np.float32)
+        vectors = np.zeros((*context.shape[:2], 3, self._nodes), np.float32)
         if context.database is not None:
             prepared = self._prepare(context.database)
             mapper = prepared.mapper(context.encoder.pieces if context.encoder else lambda text: text.lower().split())
             best = candidates.log_probs.argmax(-1).tolist()
             for b, states in enumerate(context.previous):
                 for t, previous in enumerate(states):
-                    nodes = {
+                    places = {
                         (s, column): node
                         for s, slot in enumerate(context.schema)
                         for column, value in _values(previous.get(slot.id), candidates.proposals.get((b, t, s), ()))
                         if (node := mapper.node(slot, value))
                     }
-                    for place, weighed in self._weigh(prepared.graph, nodes, best[b][t]).items():
-                        numbers[(b, t, *place)] = torch.tensor(weighed)
-        return numbers.to(context.device)
+                    self._weigh(prepared.graph, places, best[b][t], numbers[b, t], vectors[b, t])
+        credibility, nodes = (torch.from_numpy(array).to(context.device) for array in (numbers, vectors))
+        return credibility, nodes if self._nodes else None
 
     def _weigh(
-        self, graph: EntityGraph, nodes: dict[tuple[int, int], Node], best: Sequence[int]
-    ) -> dict[tuple[int, int], tuple[float, float, float]]:
-        """`NUMBERS` for one turn's mapped candidates, by (slot, column)."""
+        self,
+        graph: EntityGraph,
+        places: Places,
+        best: Sequence[int],
+        numbers: NDArray[np.float32],
+        vectors: NDArray[np.float32],
+    ) -> None:
+        """Fill one turn's `numbers` (slots, columns, NUMBERS) and `vectors` (3, nodes)."""
         slots = self._schema.slots
-        previous = {node for (_, column), node in nodes.items() if column == KEEP}
-        chosen = {s: node for (s, column), node in nodes.items() if column == best[s]}
+        previous = {node for (_, column), node in places.items() if column == KEEP}
+        chosen = {s: node for (s, column), node in places.items() if column == best[s]}
         turn_belief = {node for s, node in chosen.items() if best[s] >= FIRST_VALUE}
-        weighed = {}
-        for (s, column), node in nodes.items():
+
+        def score(node: Node) -> float:
+            return graph.credibility(node, previous, turn_belief, decay=self.options.decay, spread=self.options.spread)
+
+        for (s, column), node in places.items():
             across = [
                 1 if graph.touches(node, other) else -1
                 for n, other in chosen.items()
                 if slots[n].domain == slots[s].domain and slots[n].identifies != slots[s].identifies
             ]
-            score = graph.credibility(node, previous, turn_belief, decay=self.options.decay, spread=self.options.spread)
-            weighed[s, column] = (1.0, score, sum(across) / max(1, len(across)))
-        return weighed
+            numbers[s, column] = (1.0, score(node), self.options.edges * sum(across) / max(1, len(across)))
+        for node in previous | graph.reached(turn_belief) if self._nodes else ():
+            vectors[:, graph.index[node]] = (node in turn_belief, score(node), node in previous)
 
 
 def _values(held: str | None, proposals: Sequence[Proposal]) -> list[tuple[int, str]]:

@@ -29,18 +29,28 @@ class Model(nn.Module):
     """The components of one recipe, for one schema."""
 
     def __init__(
-        self, recipe: Recipe, schema: Schema, known: KnownValues, registry: Registry, assets: Path | None = None
+        self,
+        recipe: Recipe,
+        schema: Schema,
+        known: KnownValues,
+        registry: Registry,
+        assets: Path | None = None,
+        database: Database | None = None,
     ) -> None:
         super().__init__()
         self.recipe, self.schema, self.known = recipe, schema, known
         self.components: dict[str, Component[Any, Any]] = {}
-        setup = Setup(schema=schema, known=known)
+        setup = Setup(schema=schema, known=known, database=database)
         for stage, name in recipe.stages.in_order():
             saved = assets / name if assets and (assets / name).is_dir() else None
             component = registry.components[name](recipe.options[name], attrs.evolve(setup, assets=saved))
             self.components[name] = component
             self.add_module(f"{stage}:{name}", component)
-            setup = attrs.evolve(setup, **{"encoder_width" if stage == "encoder" else "feature_width": component.width})
+            setup = component.next_setup(setup)
+
+    @property
+    def reads_gold(self) -> bool:
+        return any(component.reads_gold for component in self.components.values())
 
     def of_type(self, cls: type[C]) -> list[C]:
         return [component for component in self.components.values() if isinstance(component, cls)]

@@ -7,7 +7,7 @@ from attrs.validators import ge, gt, le, optional
 
 from turnstate.structure import unstructure
 
-_SHARE = [ge(0), le(1)]
+_SHARE = [ge(0.0), le(1.0)]
 
 
 @attrs.frozen(kw_only=True)
@@ -41,6 +41,8 @@ class Phase:
     """The chance that a dialogue's previous states are the model's own, not gold."""
     blank: float = attrs.field(default=0.0, validator=_SHARE)
     """The chance that a recently filled slot is missing from a previous state."""
+    cache: bool = False
+    """Whether the components before those that learn keep their outputs in memory from epoch to epoch."""
     batch_turns: int = attrs.field(default=24, validator=gt(0))
     rate: float = attrs.field(default=7e-4, validator=gt(0))
     encoder_rate: float = attrs.field(default=1.5e-4, validator=gt(0))
@@ -62,6 +64,8 @@ class Training:
     """What holds for all phases."""
 
     seed: int = 0
+    parent: str = ""
+    """The recipe that trains this one's first phases. With `--from` its model, they are not repeated."""
     augment: tuple[str, ...] = ()
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     checkpoint_minutes: float = attrs.field(default=2.0, validator=ge(0))
@@ -87,12 +91,16 @@ class Recipe:
         """The components that learn in a phase, in order."""
         return [name for stage, name in self.stages.in_order() if stage in phase.learn or name in phase.learn]
 
-    def lasting(self, minutes: float) -> "Recipe":
-        """The recipe with `minutes` in place of its budgets, shared as its phases share their minutes or epochs."""
-        budgets = [[getattr(phase, unit) for phase in self.phases.values()] for unit in ("minutes", "epochs", "steps")]
-        shares = next((budget for budget in budgets if all(budget)), [1] * len(self.phases))
+    def lasting(self, minutes: float, after: int = 0) -> "Recipe":
+        """The recipe with `minutes` in place of the budgets of all but the first `after` phases.
+
+        They share the time as they share their minutes, or else the dialogues that they read, or else their steps.
+        """
+        left = dict(list(self.phases.items())[after:])
+        budgets = [(p.minutes, p.epochs and p.epochs * (p.data_to - p.data_from), p.steps) for p in left.values()]
+        shares = next((budget for budget in zip(*budgets, strict=True) if all(budget)), [1] * len(left))
         phases = {
             name: attrs.evolve(phase, minutes=minutes * share / sum(shares), epochs=None, steps=None)
-            for (name, phase), share in zip(self.phases.items(), shares, strict=True)
+            for (name, phase), share in zip(left.items(), shares, strict=True)
         }
-        return attrs.evolve(self, phases=phases)
+        return attrs.evolve(self, phases=self.phases | phases)

@@ -9,6 +9,7 @@ Model = Annotated[str | None, Option(metavar="DIR", help="A model directory. Def
 Database = Annotated[Path | None, Option(metavar="PATH", help="A table of things to book, or a folder of tables.")]
 Data = Annotated[Path, Option(metavar="PATH", help="Labelled dialogues: a file, a folder or an archive.")]
 Split = Annotated[str, Option(metavar="NAME", help="train, dev or test, if the data is divided.")]
-Protocol = Annotated[str, Option(metavar="NAME", help="How states are compared.")]
+Protocol = Annotated[str, Option(metavar="NAME", help="strict, exact, ignore-dontcare or in-ontology.")]
+Ontology = Annotated[Path | None, Option(metavar="FILE", help="For in-ontology: the values that count.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 Device = Annotated[str, Option(metavar="NAME", help="Where the model runs, such as cpu or cuda.")]

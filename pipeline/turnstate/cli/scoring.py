@@ -1,18 +1,21 @@
 """`turnstate evaluate` and `score`."""
 
 import json
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-import attrs
+from rich.table import Table
 from typer import Argument, Option
 
 import turnstate
 from turnstate.cli import options
 from turnstate.cli.terminal import console, plain
+from turnstate.scoring.metrics import METRICS
 from turnstate.scoring.predictions import read_predictions
-from turnstate.scoring.score import Score, check_protocol, score_pairs
+from turnstate.scoring.protocols import Protocol
+from turnstate.scoring.score import Pair, paired, score_pairs
 
 _WORST_SLOTS = 5
 
@@ -28,12 +31,13 @@ def evaluate(
     model: options.Model = None,
     database: options.Database = None,
     protocol: options.Protocol = "strict",
+    ontology: options.Ontology = None,
     previous: Annotated[Previous, Option(help="The states that each turn builds on.")] = Previous.OWN,
     device: options.Device = "cpu",
     as_json: options.Json = False,
 ) -> None:
     """Track labelled dialogues, and score the states."""
-    check_protocol(protocol)
+    chosen = _protocol(protocol, ontology)
     dialogues = list(turnstate.read_dialogues(data, split))
 
     from rich.progress import track
@@ -46,7 +50,7 @@ def evaluate(
     predicted = predict(tracker, dialogues, gold_previous=previous is Previous.GOLD)
     shown = track(predicted, "Tracking", len(dialogues), console=errors, transient=True, disable=not errors.is_terminal)
     conditions = {"data": str(data), "model": model or "default", "previous": previous.value}
-    _report(score_pairs(shown, protocol), conditions, as_json=as_json)
+    _report(list(shown), chosen, {**conditions, "oracle": tracker.model.reads_gold}, as_json=as_json)
 
 
 def score(
@@ -54,25 +58,38 @@ def score(
     data: options.Data,
     split: options.Split = "test",
     protocol: options.Protocol = "strict",
+    ontology: options.Ontology = None,
     as_json: options.Json = False,
 ) -> None:
     """Score predicted states against labelled dialogues."""
-    result = turnstate.score(read_predictions(predictions), turnstate.read_dialogues(data, split), protocol)
-    _report(result, {"data": str(data)}, as_json=as_json)
+    chosen = _protocol(protocol, ontology)
+    pairs = paired(read_predictions(predictions), turnstate.read_dialogues(data, split))
+    _report(pairs, chosen, {"data": str(data)}, as_json=as_json)
 
 
-def _report(result: Score, conditions: dict[str, Any], *, as_json: bool) -> None:
+def _protocol(name: str, ontology: Path | None) -> Protocol:
+    return Protocol(name, turnstate.read_schema(ontology) if ontology else None)
+
+
+def _report(pairs: Sequence[Pair], protocol: Protocol, conditions: dict[str, Any], *, as_json: bool) -> None:
+    """Any other protocol is shown beside `strict`, never alone."""
+    result = score_pairs(pairs, protocol)
+    beside = [] if protocol.name == "strict" else [score_pairs(pairs)]
     if as_json:
-        print(json.dumps({**attrs.asdict(result), **conditions}))
+        print(json.dumps({**result.to_dict(), **{other.protocol: other.to_dict() for other in beside}, **conditions}))
         return
+    table = Table("", *(f"{each.protocol} (95% interval)" for each in [*beside, result]), box=None, pad_edge=False)
+    figures = [(each.metrics, each.intervals) for each in [*beside, result]]
+    for key, name in METRICS.items():
+        table.add_row(name, *("{:.2f}% ({:.1f} to {:.1f})".format(value[key], *ends[key]) for value, ends in figures))
     worst = list(result.slot_errors.items())[:_WORST_SLOTS]
     rows = {
-        "Joint goal accuracy": f"{result.jga:.2f}%",
-        "Turns": f"{result.turns:,} in {result.dialogues:,} dialogues",
-        "Protocol": result.protocol,
+        "Oracle": conditions.get("oracle") and "the model was given each turn's gold turn belief",
+        "Turns": f"{result.turns:,} in {result.dialogues:,} dialogues, {result.slots} slots",
         "Previous states": conditions.get("previous"),
         "Model": conditions.get("model"),
         "Data": conditions["data"],
         "Most often wrong": ", ".join(f"{slot} ({turns:,})" for slot, turns in worst),
     }
-    console().print(plain("\n".join(f"{name:<21}{value}" for name, value in rows.items() if value)), soft_wrap=True)
+    console().print(table)
+    console().print(plain("".join(f"\n{name:<24}{value}" for name, value in rows.items() if value)), soft_wrap=True)

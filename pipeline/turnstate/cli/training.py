@@ -34,7 +34,8 @@ def train(
     from turnstate.training.run import Run, train
 
     run = Run(
-        recipe=resolved.lasting(minutes) if minutes else resolved,
+        recipe=resolved,
+        minutes=minutes,
         data=data,
         out=out,
         dev=dev,

@@ -32,6 +32,8 @@ class Utterance:
     message: int
     role: str
     text: str
+    fields: Mapping[str, Any] = attrs.field(factory=dict, eq=False)
+    """The message's other fields. A gold label is never among them."""
 
 
 @attrs.frozen
@@ -58,7 +60,7 @@ def split_turns(messages: Sequence[Message], start: int = 0) -> list[Turn]:
     for index, message in enumerate(messages[start:], start):
         time = message.time or time
         if message.role in SPEAKERS:
-            said.append(Utterance(index, message.role, message.text))
+            said.append(Utterance(index, message.role, message.text, message.fields))
             size += len(message.text)
         if size > limits.TURN_CHARACTERS:
             raise TurnstateError(
@@ -136,6 +138,13 @@ class Dialogue:
                 held = {slot: held[slot] if held.get(slot) in values else values[0] for slot, values in label.items()}
             states.append(held)
         return states[: len(self.labels)]
+
+    def turn_beliefs(self) -> list[State]:
+        """For each turn, the slots that its label fills or changes."""
+        beliefs: list[dict[str, str]] = [{} for _ in self.labels]
+        for turn, slot, value in self.new_values():
+            beliefs[turn].setdefault(slot, value)
+        return list(beliefs)
 
     def new_values(self) -> Iterator[tuple[int, str, str]]:
         """(turn, slot, value) for each value that a label has and the label before it lacks."""

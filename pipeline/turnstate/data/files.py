@@ -38,8 +38,11 @@ class File:
         """The file's text. Errors raised while it is open are given its name."""
         with located(self):
             try:
-                raw = zipfile.ZipFile(self.path).open(self.member) if self.member else self.path.open("rb")
-                with raw, io.TextIOWrapper(gzip.open(raw) if str(self).endswith(".gz") else raw, "utf-8-sig") as text:
+                source = zipfile.Path(self.path, self.member) if self.member else self.path
+                with (
+                    source.open("rb") as raw,
+                    io.TextIOWrapper(gzip.open(raw) if str(self).endswith(".gz") else raw, "utf-8-sig") as text,
+                ):
                     yield text
             except UnicodeDecodeError:
                 raise TurnstateError("not UTF-8 text; save it as UTF-8") from None

@@ -72,11 +72,15 @@ class Slot:
         return next((listed for listed in self.values if self.key(listed) == key), None)
 
 
+def _in_order(slots: Iterable[Slot]) -> tuple[Slot, ...]:
+    return tuple(slots)
+
+
 @attrs.frozen(slots=False)
 class Schema:
     """The slots of a tracker, in order."""
 
-    slots: tuple[Slot, ...] = attrs.field(converter=tuple)
+    slots: tuple[Slot, ...] = attrs.field(converter=_in_order)
 
     def __attrs_post_init__(self) -> None:
         if not self.slots:

@@ -1,26 +1,54 @@
-"""Joint goal accuracy over a data set."""
+"""Scores over a data set."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import attrs
 
 from turnstate.data.dialogue import Dialogue, State
-from turnstate.errors import TurnstateError, did_you_mean, located
-from turnstate.scoring.strict import wrong_slots
+from turnstate.data.schema import Schema
+from turnstate.errors import TurnstateError, located
+from turnstate.scoring.bootstrap import Interval, interval, percentage
+from turnstate.scoring.metrics import METRICS, Ratio, tally
+from turnstate.scoring.protocols import Protocol
+from turnstate.text.values import squash
 
-PROTOCOLS = {"strict": wrong_slots}
+Pair = tuple[Dialogue, Sequence[State]]
+"""A labelled dialogue, and a predicted state for each of its user messages."""
 
 
 @attrs.frozen
 class Score:
-    jga: float
-    """The percentage of labelled turns whose whole state is right."""
+    """All figures are percentages."""
+
     turns: int
     dialogues: int
+    slots: int
+    """Those that a label or a prediction fills somewhere. Slot accuracy is a share of these."""
     protocol: str
     slot_errors: Mapping[str, int]
     """The turns on which each slot is wrong, worst first."""
+    by_dialogue: Mapping[str, Sequence[Ratio]] = attrs.field(repr=False)
+    """For each metric, each dialogue's numerator and denominator."""
+
+    @property
+    def jga(self) -> float:
+        """The labelled turns whose whole state is right."""
+        return percentage(self.by_dialogue["jga"])
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return {name: percentage(ratios) for name, ratios in self.by_dialogue.items()}
+
+    @property
+    def intervals(self) -> dict[str, Interval]:
+        """95%, from a seeded bootstrap over dialogues."""
+        return {name: interval(ratios) for name, ratios in self.by_dialogue.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = attrs.asdict(self, filter=lambda field, _: field.name != "by_dialogue")
+        return {**self.metrics, **counts, "intervals": self.intervals}
 
 
 def dialogue_key(name: str) -> str:
@@ -28,34 +56,31 @@ def dialogue_key(name: str) -> str:
     return name.strip().upper().removesuffix(".JSON")
 
 
-def check_protocol(protocol: str) -> None:
-    if protocol not in PROTOCOLS:
-        raise TurnstateError(f"unknown protocol {protocol!r}{did_you_mean(protocol, PROTOCOLS)}")
-
-
-def score_pairs(pairs: Iterable[tuple[Dialogue, Sequence[State]]], protocol: str = "strict") -> Score:
-    """Score each dialogue's predicted states, one for each user message."""
-    check_protocol(protocol)
-    errors: Counter[str] = Counter()
-    right = turns = dialogues = 0
+def score_pairs(pairs: Iterable[Pair], protocol: Protocol | None = None) -> Score:
+    """`strict`, unless another protocol is given."""
+    protocol = protocol or Protocol()
+    compared, predicted_slots, gold_slots = [], set[str](), set[str]()
     for dialogue, states in pairs:
-        dialogues += 1
         with located(f"dialogue {dialogue.id}"):
             if len(states) != len(dialogue.labels):
                 raise TurnstateError(f"{len(states)} predicted turns for {len(dialogue.labels)} user messages")
-            for state, label in zip(states, dialogue.labels, strict=True):
-                if label is not None:
-                    wrong = PROTOCOLS[protocol](state, label)
-                    errors.update(wrong)
-                    turns += 1
-                    right += not wrong
+            scored = [(state, label) for state, label in zip(states, dialogue.labels, strict=True) if label is not None]
+            compared.append([protocol.compare(state, label) for state, label in scored])
+        predicted_slots.update(*(state for state, _ in scored))
+        gold_slots.update(*(label for _, label in scored))
+    turns = [turn for dialogue_turns in compared for turn in dialogue_turns]
     if not turns:
         raise TurnstateError("nothing to score: no user message of the data has a 'state'")
-    return Score(100 * right / turns, turns, dialogues, protocol, dict(errors.most_common()))
+    names = {squash(slot): slot for slot in (*sorted(predicted_slots), *sorted(gold_slots))}
+    errors = Counter(names[slot] for turn in turns for slot in sorted(turn.wrong()))
+    slots = len({slot for turn in turns for slot in (*turn.predicted, *turn.gold)})
+    tallies = zip(*(tally(dialogue_turns, slots) for dialogue_turns in compared), strict=True)
+    by_dialogue = dict(zip(METRICS, tallies, strict=True))
+    return Score(len(turns), len(compared), slots, protocol.name, dict(errors.most_common()), by_dialogue)
 
 
-def score(predictions: Mapping[str, Sequence[State]], dialogues: Iterable[Dialogue], protocol: str = "strict") -> Score:
-    """Score predicted states, by dialogue id. A missing dialogue or turn is an error, never skipped."""
+def paired(predictions: Mapping[str, Sequence[State]], dialogues: Iterable[Dialogue]) -> list[Pair]:
+    """Match predictions to dialogues by id. A missing dialogue is an error, never skipped."""
     predicted = {dialogue_key(name): states for name, states in predictions.items()}
     gold = list(dialogues)
     keys = Counter(dialogue_key(dialogue.id) for dialogue in gold)
@@ -63,4 +88,15 @@ def score(predictions: Mapping[str, Sequence[State]], dialogues: Iterable[Dialog
         raise TurnstateError(f"the data has more than one dialogue {repeated[0]}")
     if missing := [dialogue.id for dialogue in gold if dialogue_key(dialogue.id) not in predicted]:
         raise TurnstateError(f"no prediction for {len(missing)} of {len(gold)} dialogues: {', '.join(missing[:5])}")
-    return score_pairs(((dialogue, predicted[dialogue_key(dialogue.id)]) for dialogue in gold), protocol)
+    return [(dialogue, predicted[dialogue_key(dialogue.id)]) for dialogue in gold]
+
+
+def score(
+    predictions: Mapping[str, Sequence[State]],
+    dialogues: Iterable[Dialogue],
+    protocol: str = "strict",
+    *,
+    ontology: Schema | None = None,
+) -> Score:
+    """Score predicted states, by dialogue id. `in-ontology` takes the values that `ontology` lists."""
+    return score_pairs(paired(predictions, dialogues), Protocol(protocol, ontology))

@@ -3,7 +3,8 @@
 from turnstate.stages.base import Component, Encoder, Extractor, Fuser, Gold, Memory, Reasoner, Setup, Updater
 from turnstate.stages.belief import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Belief, Candidates, Proposal, Update
 from turnstate.stages.context import Context
-from turnstate.stages.encoding import Encoding, Tokens
+from turnstate.stages.encoding import Encoding, Reading, Tokens
+from turnstate.stages.offsets import Offsets
 
 __all__ = [
     "CLEAR",
@@ -20,7 +21,9 @@ __all__ = [
     "Fuser",
     "Gold",
     "Memory",
+    "Offsets",
     "Proposal",
+    "Reading",
     "Reasoner",
     "Setup",
     "Tokens",

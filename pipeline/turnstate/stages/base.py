@@ -1,7 +1,7 @@
 """The five abstract stages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -13,7 +13,7 @@ from turnstate.data.dialogue import Label, State
 from turnstate.data.schema import Schema
 from turnstate.stages.belief import Belief, Update
 from turnstate.stages.context import Context
-from turnstate.stages.encoding import Encoding
+from turnstate.stages.encoding import Encoding, Reading
 from turnstate.text.known import KnownValues
 
 Memory = Sequence[Any]
@@ -24,6 +24,8 @@ Gold = Sequence[Sequence[Label | None]]
 
 In = TypeVar("In")
 Out = TypeVar("Out")
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
 
 
 @attrs.frozen
@@ -40,6 +42,11 @@ class Setup:
     encoder_width: int = 0
     feature_width: int = 0
     """Of the features that reach the component."""
+    credibility_width: int = 0
+    nodes: int = 0
+    """The sizes of the last axes of `Belief.credibility` and `Belief.nodes`."""
+    database: Database | None = None
+    """The one given for training; None when a saved model is being opened."""
     assets: Path | None = None
     """What `save_assets` wrote, when a saved model is being opened. Its weights are loaded afterwards."""
 
@@ -53,13 +60,28 @@ class Component(nn.Module, ABC, Generic[In, Out]):
     """A frozen attrs class, filled from the recipe's `[options.NAME]`."""
     needs: ClassVar[frozenset[str]] = frozenset()
     provides: ClassVar[frozenset[str]] = frozenset()
-    """Among `tokens`, `features`, `candidates` and `credibility`."""
+    """Among `tokens`, `queries`, `features`, `candidates` and `credibility`."""
+    reads_gold: ClassVar[bool] = False
 
     def __init__(self, options: Any, setup: Setup) -> None:
         super().__init__()
         self.options = options
         self.width = setup.feature_width
         """Of the vectors that the component passes on."""
+        self.cache: dict[Any, Any] | None = None
+        """Set while the weights of this component, and of all before it, are fixed."""
+
+    def next_setup(self, setup: Setup) -> Setup:
+        """What the component after this one is built from."""
+        return attrs.evolve(setup, feature_width=self.width)
+
+    def cached(self, keys: Sequence[Key], compute: Callable[[Sequence[Key]], Sequence[Value]]) -> Sequence[Value]:
+        """A value for each key, computed only once while there is a cache."""
+        if self.cache is None:
+            return compute(keys)
+        if new := [key for key in dict.fromkeys(keys) if key not in self.cache]:
+            self.cache.update(zip(new, compute(new), strict=True))
+        return [self.cache[key] for key in keys]
 
     @abstractmethod
     def forward(self, given: In, context: Context, memory: Memory) -> tuple[Out, Memory]:
@@ -68,6 +90,12 @@ class Component(nn.Module, ABC, Generic[In, Out]):
     def loss(self, output: Out, context: Context, gold: Gold) -> Tensor | None:
         """A trainable component's loss on its own output, summed over the labelled turns."""
         return None
+
+    def calibrate(self, dev: Iterable[tuple[Out, Context, Gold]]) -> None:
+        """Set thresholds from the component's outputs on the dev split, at the end of a phase in which it learnt."""
+
+    def check_database(self, database: Database | None) -> None:
+        """Raise `TurnstateError` if the component cannot track with this database."""
 
     def save_assets(self, folder: Path) -> None:
         """Write what the component needs, other than weights, to be built again offline."""
@@ -78,6 +106,13 @@ class Encoder(Component[None, Encoding]):
 
     stage = "encoder"
     provides = frozenset({"tokens"})
+
+    def next_setup(self, setup: Setup) -> Setup:
+        return attrs.evolve(setup, encoder_width=self.width)
+
+    def read(self, inputs: Sequence[tuple[str, Sequence[str]]]) -> list[Reading]:
+        """One pass for each (query, texts). Only an encoder that provides `queries` has it."""
+        raise NotImplementedError
 
     @abstractmethod
     def word_vectors(self, texts: Sequence[str]) -> Tensor:

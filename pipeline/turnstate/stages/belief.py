@@ -97,6 +97,8 @@ class Belief:
     candidates: Candidates | None = None
     credibility: Tensor | None = None
     """(batch, turns, slots, candidates, numbers)"""
+    nodes: Tensor | None = None
+    """(batch, turns, 3, nodes), over the database's graph: the turn belief, credibility, and the previous state."""
     extras: Mapping[str, Any] = attrs.field(factory=dict)
     """Whatever else a component keeps for its loss or offers to later ones, by name."""
 

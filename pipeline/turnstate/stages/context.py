@@ -1,4 +1,4 @@
-"""What every stage may look at. It holds no gold label."""
+"""What every stage may look at. It holds no gold label, other than for an oracle under evaluation."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -32,6 +32,8 @@ class Context:
     """What the components that will run need. A component may skip the rest of what it provides."""
     trace: dict[str, list[Any]] | None = None
     """If not None, components append to it what explains their output."""
+    gold_turn_beliefs: Sequence[Sequence[State]] | None = None
+    """Filled by evaluation alone, and only for a model with a component that `reads_gold`."""
 
     @property
     def shape(self) -> tuple[int, int, int]:

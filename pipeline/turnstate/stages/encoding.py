@@ -21,6 +21,19 @@ class Tokens:
 
 
 @attrs.frozen(eq=False)
+class Reading:
+    """Some texts, encoded together with a query. The query's own tokens are left out."""
+
+    summary: Tensor
+    """(width,)"""
+    vectors: Tensor
+    """(tokens, width)"""
+    text: Sequence[int]
+    """For each token, the index of its text; -1 for the mark that ends one."""
+    offsets: Sequence[tuple[int, int]]
+
+
+@attrs.frozen(eq=False)
 class Encoding:
     """Token vectors of a batch, end to end and without padding."""
 

@@ -99,7 +99,8 @@ class KnownValues:
 
     def _label(self, slot: Slot, key: str) -> str | None:
         table = self._spellings.get(slot.id, {})
-        if key in table or not key.isalpha():
+        # A name one letter off a known one may be another place's.
+        if key in table or not key.isalpha() or slot.identifies:
             return table.get(key)
         typos = min(2, len(key) // _LETTERS_PER_TYPO)
         close = process.extractOne(key, table.keys(), scorer=OSA.distance, score_cutoff=typos)

@@ -31,6 +31,8 @@ class Tracker:
                 f"no table of the database ({', '.join(database.tables)}) fits the schema: "
                 f"name a table after its domain ({domains}) and its columns after the slots"
             )
+        for component in model.components.values():
+            component.check_database(database)
         self.model = model
         self.rollout = Rollout(model, model_id, database)
         self._identity = object()

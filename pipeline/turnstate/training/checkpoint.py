@@ -13,6 +13,10 @@ import torch
 from turnstate.errors import TurnstateError
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("TURNSTATE_CACHE") or platformdirs.user_cache_dir("turnstate"))
+
+
 @attrs.define
 class Position:
     """How far a run has come. All but `phase` and `finished` count within the phase."""
@@ -34,9 +38,8 @@ class Checkpoint:
 
     @classmethod
     def for_output(cls, out: Path, fingerprint: str) -> "Checkpoint":
-        cache = Path(os.environ.get("TURNSTATE_CACHE") or platformdirs.user_cache_dir("turnstate"))
         name = hashlib.sha256(os.fsencode(out.resolve())).hexdigest()[:12]
-        return cls(cache / "runs" / f"{out.resolve().name}-{name}.pt", fingerprint)
+        return cls(cache_folder() / "runs" / f"{out.resolve().name}-{name}.pt", fingerprint)
 
     def write(self, position: Position, tensors: dict[str, Any]) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)

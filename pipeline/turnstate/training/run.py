@@ -34,6 +34,7 @@ class Run:
     schema: Path | None = None
     database: Path | None = None
     parent: str | None = None
+    minutes: float | None = None
     resume: bool = False
     overwrite: bool = False
 
@@ -59,20 +60,26 @@ def train(run: Run, registry: Registry, reporter: Reporter) -> None:
         "seed": run.recipe.training.seed,
         "data": {"name": run.data.resolve().name, "dialogues": len(dialogues), "sha256": fingerprint(dialogues)},
     }
-    identity = json.dumps([run.recipe.to_dict(), schema.to_dict(), provenance], sort_keys=True)
+    recipe, done = run.recipe, _phases_done(run.recipe, parent, manifest, provenance)
+    if parent and done:
+        recipe = attrs.evolve(recipe, phases=recipe.phases | parent.recipe.phases)
+    recipe = recipe.lasting(run.minutes, after=len(done)) if run.minutes else recipe
+    identity = json.dumps([recipe.to_dict(), schema.to_dict(), provenance], sort_keys=True)
     checkpoint = Checkpoint.for_output(run.out, hashlib.sha256(identity.encode()).hexdigest())
     if checkpoint.path.exists() and not (run.resume or run.overwrite):
         raise TurnstateError(f"{run.out} has an unfinished run; pass --resume to go on, or --overwrite to start again")
     if run.resume and not checkpoint.path.exists():
         reporter.say("There is no checkpoint yet, so this run starts from the beginning.")
     reporter.say(f"{len(dialogues):,} training dialogues, {len(schema)} slots. Checkpoint: {checkpoint.path}")
+    if done:
+        reporter.say(f"Taken from {run.parent}, and not repeated: {', '.join(phase['name'] for phase in done)}.")
     if not dev:
         reporter.say("No dev split, so no scores as it goes; --dev gives one.")
 
     set_seed(run.recipe.training.seed)
     known = KnownValues.learn(dialogues, schema)
     known = known.after(parent.known, schema) if parent else known
-    model = Model(run.recipe, schema, known, registry, assets=model_path(run.parent) if parent else None)
+    model = Model(recipe, schema, known, registry, model_path(run.parent) if parent else None, database)
     if parent:
         _inherit(model, parent)
     augment = run.recipe.training.augment
@@ -85,10 +92,24 @@ def train(run: Run, registry: Registry, reporter: Reporter) -> None:
         checkpoint=checkpoint,
         reporter=reporter,
     )
-    phases = trainer.run(resume=run.resume and checkpoint.path.exists())
+    phases = trainer.run(done, resume=run.resume and checkpoint.path.exists())
     provenance |= {"steps": sum(phase["steps"] for phase in phases), "phases": phases}
     save_model(model, run.out, provenance, overwrite=run.overwrite)
     checkpoint.path.unlink(missing_ok=True)
+
+
+def _phases_done(
+    recipe: Recipe, parent: Model | None, manifest: dict[str, Any], provenance: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """The parent's summaries of its phases, if those open this recipe and ran on the same dialogues."""
+    if not (parent and recipe.training.parent):
+        return []
+    ours, theirs = (
+        [(name, phase.learn, phase.data_from, phase.data_to) for name, phase in each.phases.items()]
+        for each in (recipe, parent.recipe)
+    )
+    same_data = (manifest["seed"], manifest["data"]["sha256"]) == (provenance["seed"], provenance["data"]["sha256"])
+    return manifest["phases"] if same_data and ours[: len(theirs)] == theirs != ours else []
 
 
 def _check_writable(out: Path, *, overwrite: bool) -> None:

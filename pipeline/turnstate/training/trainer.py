@@ -9,12 +9,12 @@ from typing import Any, Protocol
 import attrs
 import torch
 from accelerate import Accelerator
-from torch import Tensor, nn
+from torch import nn
 
-from turnstate.assembly.model import TURNS_PER_PASS, DialogueMemory, Model
+from turnstate.assembly.model import Model
 from turnstate.assembly.recipe import Phase
 from turnstate.data.database import Database
-from turnstate.data.dialogue import Dialogue, State
+from turnstate.data.dialogue import Dialogue
 from turnstate.errors import TurnstateError
 from turnstate.extension import Augmenter
 from turnstate.scoring.score import Score, score_pairs
@@ -22,6 +22,7 @@ from turnstate.tracking.rollout import previous_states
 from turnstate.tracking.tracker import Tracker
 from turnstate.training.batches import blanked, epoch_batches, share_of
 from turnstate.training.checkpoint import Checkpoint, Position
+from turnstate.training.objective import Objective, outputs_of
 
 _LONGEST_WARMUP = 0.1
 """The share of a budget after which the rates have peaked, however few steps that was."""
@@ -35,32 +36,6 @@ class Reporter(Protocol):
     def scored(self, phase: str, position: Position, score: Score) -> None: ...
 
     def say(self, message: str) -> None: ...
-
-
-class Objective(nn.Module):
-    """The mean loss a turn of the components that learn."""
-
-    def __init__(self, model: Model, learners: Sequence[str], database: Database | None) -> None:
-        super().__init__()
-        self.model, self.learners, self.database = model, learners, database
-
-    def forward(self, dialogues: Sequence[Dialogue], previous: Sequence[Sequence[State]]) -> Tensor:
-        losses = []
-        memories: dict[int, DialogueMemory] = {n: {} for n in range(len(dialogues))}
-        for start in range(0, max(map(len, previous)), TURNS_PER_PASS):
-            stretch = slice(start, start + TURNS_PER_PASS)
-            active = [n for n in memories if len(previous[n]) > start]
-            context = self.model.context(
-                [dialogues[n].turns[stretch] for n in active], [previous[n][stretch] for n in active], self.database
-            )
-            outputs, after = self.model(context, [memories[n] for n in active], until=self.learners[-1])
-            memories = dict(zip(active, after, strict=True))
-            gold = [dialogues[n].labels[stretch] for n in active]
-            found = (self.model.components[name].loss(outputs[name], context, gold) for name in self.learners)
-            losses += [loss for loss in found if loss is not None]
-        if not losses:
-            raise TurnstateError(f"none of the components that learn ({', '.join(self.learners)}) has a loss")
-        return torch.stack(losses).sum() / sum(label is not None for d in dialogues for label in d.labels)
 
 
 def budget_spent(phase: Phase, position: Position, batches: int) -> float:
@@ -87,9 +62,9 @@ class Trainer:
     reporter: Reporter
     accelerator: Accelerator = attrs.field(factory=Accelerator)
 
-    def run(self, *, resume: bool) -> list[dict[str, Any]]:
-        """Train through the phases that remain, and return a summary of each."""
-        position, saved = self.checkpoint.read() if resume else (Position(), {})
+    def run(self, done: Sequence[dict[str, Any]] = (), *, resume: bool) -> list[dict[str, Any]]:
+        """Train through the phases after those that `done` sums up, and return a summary of each."""
+        position, saved = self.checkpoint.read() if resume else (Position(phase=len(done), finished=[*done]), {})
         if saved:
             self.model.load_state_dict(saved["model"])
             torch.set_rng_state(saved["random"])
@@ -108,6 +83,9 @@ class Trainer:
         settings = self.model.recipe.training
         learners = self.model.recipe.learners(phase)
         optimiser = self._optimiser(name, phase, learners, trainable)
+        order = list(self.model.components)
+        for n, component in enumerate(self.model.components.values()):
+            component.cache = {} if phase.cache and n < order.index(learners[0]) else None
         if optimiser_state:
             optimiser.load_state_dict(optimiser_state)
         objective, optimiser = self.accelerator.prepare(Objective(self.model, learners, self.database), optimiser)
@@ -140,6 +118,7 @@ class Trainer:
             if position.seconds - last_scored >= 60 * settings.dev_minutes:
                 self._score(name, position)
                 last_scored = time.monotonic() - started
+        self._calibrate(learners)
         score = self._score(name, position)
         return {
             "name": name,
@@ -191,6 +170,11 @@ class Trainer:
         if self.accelerator.device.type == "cuda":
             return torch.cuda.is_bf16_supported(including_emulation=False)
         return self.accelerator.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+    @torch.no_grad()
+    def _calibrate(self, learners: Sequence[str]) -> None:
+        for name in learners if self.dev else ():
+            self.model.components[name].calibrate(outputs_of(self.model.eval(), name, self.dev, self.database))
 
     def _tracker(self) -> Tracker:
         return Tracker(self.model.eval(), database=self.database)

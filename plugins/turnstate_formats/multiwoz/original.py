@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from turnstate import Dialogue, Schema, TurnstateError
+import attrs
+
+from turnstate import Dialogue, Message, Schema, TurnstateError
 from turnstate.kit import File, Label
 from turnstate_formats.files import Corpus, expecting, files_in
 from turnstate_formats.multiwoz import slots
@@ -61,10 +63,23 @@ class Original(Corpus):
                 said = ["", *(entry["text"] for entry in log)]
                 # A user turn's label sits with the system turn that follows it.
                 labels = [_label(entry["metadata"]) for entry in log[1::2]]
-                yield Dialogue.from_exchanges(name, zip(said[::2], said[1::2], labels, strict=False))
+                dialogue = Dialogue.from_exchanges(name, zip(said[::2], said[1::2], labels, strict=False))
+                acts = (entry.get("dialog_act") for entry in log[1::2] if entry["text"])
+                messages = [_with_acts(m, next(acts)) if m.role == "assistant" else m for m in dialogue.messages]
+                yield attrs.evolve(dialogue, messages=tuple(messages))
 
     def schema(self, path: Path) -> Schema:
         return slots.schema()
+
+
+def _with_acts(message: Message, acts: Any) -> Message:
+    """The system's own acts as `[intent, domain, slot, value]`. The user's are labels, and are never read."""
+    listed = [
+        [*reversed(act.lower().split("-", 1)), str(slot).lower(), value]
+        for act, pairs in (acts.items() if isinstance(acts, dict) else ())
+        for slot, value in pairs
+    ]
+    return attrs.evolve(message, fields={"acts": listed}) if listed else message
 
 
 def _label(metadata: Any) -> Label:

@@ -11,6 +11,11 @@ LEFT_OUT = ("bus", "hospital", "police")
 """Domains that the 30-slot task does not track."""
 
 _YES_OR_NO = {"true": "yes", "free": "yes", "false": "no"}
+_RESPELT = {
+    "hotel-parking": _YES_OR_NO,
+    "hotel-internet": _YES_OR_NO,
+    "hotel-type": {"true": "hotel", "false": "guesthouse"},
+}
 
 
 @functools.cache
@@ -27,6 +32,6 @@ def label(state: Mapping[str, object]) -> Label:
     """A state whose slots may be spelt `book day` or `leaveAt`. No value is dropped for being unknown."""
     filled = {name: value for name, value in state.items() if value != "none" and name.split("-")[0] not in LEFT_OUT}
     gold = {_slot_id(name): values for name, values in parse_label(filled).items()}
-    for name in gold.keys() & {"hotel-parking", "hotel-internet"}:
-        gold[name] = tuple(_YES_OR_NO.get(squash(value), value) for value in gold[name])
+    for name in gold.keys() & _RESPELT.keys():
+        gold[name] = tuple(_RESPELT[name].get(squash(value), value) for value in gold[name])
     return gold

@@ -10,8 +10,6 @@ from turnstate.kit import File, Label
 from turnstate_formats.files import Corpus, expecting
 from turnstate_formats.multiwoz import slots
 
-_HOTEL_TYPES = {"true": "hotel", "false": "guesthouse"}
-
 
 class Tabular(Corpus):
     name = "MultiWOZ TSV"
@@ -28,7 +26,6 @@ class Tabular(Corpus):
                         raise TurnstateError(f"{len(row)} columns where the header has {len(header)}")
                     cells = dict(zip(header, row, strict=False))
                     state = {name: value for name, value in cells.items() if "-" in name}
-                    state["hotel-type"] = _HOTEL_TYPES.get(state["hotel-type"], state["hotel-type"])
                     exchange = (cells["System Response"], cells["User Utterance"], slots.label(state))
                     dialogues.setdefault(row[0], []).append(exchange)
             return iter([Dialogue.from_exchanges(name, exchanges) for name, exchanges in dialogues.items()])

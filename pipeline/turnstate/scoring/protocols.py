@@ -1,0 +1,74 @@
+"""The protocols: what counts as the same slot and the same value."""
+
+import functools
+import re
+from collections.abc import Iterable, Mapping
+
+import attrs
+
+from turnstate.data.dialogue import ABSENT, INDIFFERENT, Label, State
+from turnstate.data.schema import Schema
+from turnstate.errors import TurnstateError, did_you_mean
+from turnstate.text.values import DONTCARE, squash
+
+PROTOCOLS = ("strict", "exact", "ignore-dontcare", "in-ontology")
+
+
+@attrs.frozen
+class Compared:
+    """One turn, with squashed slot names and with values as a protocol sees them."""
+
+    predicted: Mapping[str, str]
+    gold: Mapping[str, frozenset[str]]
+    """The values that count as right."""
+
+    def right(self) -> set[str]:
+        return {slot for slot, value in self.predicted.items() if value in self.gold.get(slot, ())}
+
+    def wrong(self) -> set[str]:
+        """A slot that only one side has is wrong."""
+        return (self.predicted.keys() | self.gold.keys()) - self.right()
+
+
+@functools.lru_cache(maxsize=65_536)
+def _spelling(value: str) -> str:
+    """Case, spaces, punctuation and a time's leading zero do not count."""
+    key = squash(re.sub(r"^(\d:\d\d)$", r"0\1", value.strip()))
+    return DONTCARE if key in INDIFFERENT else key
+
+
+def _accepted(values: Iterable[str]) -> frozenset[str]:
+    """Corpora write a choice as `a|b`, and a preference as `a>b` or `a<b`. Each part is right, and so is the whole."""
+    whole = "|".join(values)
+    return frozenset(_spelling(part) for part in [whole, *re.split(r"[|<>]", whole)])
+
+
+class Protocol:
+    def __init__(self, name: str = "strict", ontology: Schema | None = None) -> None:
+        if name not in PROTOCOLS:
+            raise TurnstateError(f"unknown protocol {name!r}{did_you_mean(name, PROTOCOLS)}")
+        if (name == "in-ontology") != (ontology is not None):
+            raise TurnstateError("--ontology FILE and the protocol in-ontology go together; give both or neither")
+        self.name = name
+        self._listed = {squash(slot.id): _accepted(slot.values) for slot in ontology or () if slot.values}
+
+    def compare(self, predicted: State, gold: Label) -> Compared:
+        if len({squash(slot) for slot in predicted}) < len(predicted):
+            raise TurnstateError(f"one slot is predicted under two spellings: {', '.join(sorted(predicted))}")
+        if self.name == "exact":
+            ours = {squash(slot): value for slot, value in predicted.items() if squash(value) not in ABSENT}
+            return Compared(ours, {squash(slot): frozenset({"|".join(values)}) for slot, values in gold.items()})
+        ours = {squash(slot): _spelling(value) for slot, value in predicted.items()}
+        theirs = {
+            squash(slot): frozenset(key for key in _accepted(values) if self._counts(squash(slot), key))
+            for slot, values in gold.items()
+        }
+        return Compared(
+            {slot: key for slot, key in ours.items() if self._counts(slot, key)},
+            {slot: keys for slot, keys in theirs.items() if keys},
+        )
+
+    def _counts(self, slot: str, key: str) -> bool:
+        if key == DONTCARE:
+            return self.name == "strict"
+        return key not in ABSENT and (slot not in self._listed or key in self._listed[slot])

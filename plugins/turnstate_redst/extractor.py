@@ -1,0 +1,158 @@
+"""The `redst-span` extractor: the filter, and the generator for the slots that pass it."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import attrs
+import torch
+from attrs.validators import ge, gt, le, lt
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from turnstate.kit import Turn
+from turnstate.stages import (
+    FIRST_VALUE,
+    KEEP,
+    Belief,
+    Candidates,
+    Context,
+    Encoder,
+    Encoding,
+    Extractor,
+    Gold,
+    Memory,
+    Setup,
+)
+from turnstate_redst.filter import Filter
+from turnstate_redst.generator import Example, Generator, Question, query
+from turnstate_redst.passages import Passage, passages_of
+from turnstate_redst.targets import Target, targets
+
+_MOST_WEIGHT = 4.0
+"""A sampled negative stands for at most this many."""
+
+
+@attrs.frozen(kw_only=True)
+class SpanOptions:
+    previous_turns: int = attrs.field(default=1, validator=ge(0))
+    """Earlier turns that the generator reads too."""
+    standard_times: bool = True
+    """Rewrite `7:30pm` as `19:30` before the generator reads it."""
+    system_acts: bool = False
+    """Also read the values in assistant messages' `acts`."""
+    negatives: int = attrs.field(default=1, validator=ge(0))
+    """Slots outside the turn belief that each turn trains on, drawn by how likely the filter finds them."""
+    threshold: float = attrs.field(default=0.02, validator=[ge(0), le(1)])
+    """The filter's, until a dev split sets it. With 0, there is no filter."""
+    recall: float = attrs.field(default=0.992, validator=[gt(0), le(1)])
+    """The share of dev's true slots that the filter lets through."""
+    alpha: float = attrs.field(default=0.05, validator=ge(0))
+    beta: float = attrs.field(default=1.0, validator=ge(0))
+    """The weights of eq. 4."""
+    filter_weight: float = attrs.field(default=0.02, validator=ge(0))
+    dropout: float = attrs.field(default=0.0, validator=[ge(0), lt(1)])
+
+
+@attrs.frozen(eq=False)
+class Filtered:
+    """`Belief.extras["redst-span"]`"""
+
+    logits: Tensor
+    passed: Tensor
+    """(batch, turns, slots)"""
+    passages: Sequence[Sequence[tuple[Passage, ...]]]
+
+
+class SpanExtractor(Extractor):
+    """ReDST's turn-belief generator: a filter, then one encoder pass for each slot that is left."""
+
+    name = "redst-span"
+    Options = SpanOptions
+    needs = frozenset({"tokens", "queries"})
+    provides = frozenset({"features", "candidates"})
+
+    def __init__(self, options: SpanOptions, setup: Setup) -> None:
+        super().__init__(options, setup)
+        self.width = setup.encoder_width
+        self.filter = Filter(setup.schema, self.width, options.threshold)
+        self.generator = Generator(setup.schema, setup.known, self.width, options.dropout)
+        self._fixed_queries: Tensor | None = None
+
+    def train(self, mode: bool = True) -> Self:
+        self._fixed_queries = None
+        return super().train(mode)
+
+    def _queries(self, encoder: Encoder, context: Context) -> Tensor:
+        if self._fixed_queries is not None:
+            return self._fixed_queries
+        queries = encoder.label_vectors([query(slot) for slot in context.schema]).float()
+        self._fixed_queries = None if self.training else queries.detach()
+        return queries
+
+    def forward(self, given: Encoding | None, context: Context, memory: Memory) -> tuple[Belief, Memory]:
+        assert given is not None and context.encoder is not None
+        features, logits = self.filter(given, self._queries(context.encoder, context))
+        passed = (logits >= self.filter.threshold) & context.turn_mask()[..., None]
+        back = self.options.previous_turns
+        histories: list[list[Turn]] = [[*(old or ()), *new] for old, new in zip(memory, context.turns, strict=True)]
+        passages = [
+            [self._passages(history[: t + 1][-back - 1 :]) for t in range(len(history) - len(new), len(history))]
+            for history, new in zip(histories, context.turns, strict=True)
+        ]
+        filtered = Filtered(logits, passed, passages)
+        candidates = self._candidates(filtered, context) if "candidates" in context.wanted else None
+        belief = Belief(features=features, candidates=candidates, extras={self.name: filtered})
+        return belief, [tuple(history[-back:]) if back else () for history in histories]
+
+    def _passages(self, turns: Sequence[Turn]) -> tuple[Passage, ...]:
+        return passages_of(turns, standard_times=self.options.standard_times, system_acts=self.options.system_acts)
+
+    def _candidates(self, filtered: Filtered, context: Context) -> Candidates:
+        assert context.encoder is not None
+        cells = [(b, t, s) for b, t, s in filtered.passed.nonzero().tolist()]
+        questions = [Question(context.schema.slots[s], filtered.passages[b][t]) for b, t, s in cells]
+        answers = self.cached(questions, functools.partial(self.generator.answer, context.encoder))
+        operations = torch.zeros(*context.shape, FIRST_VALUE, device=context.device)
+        operations[..., KEEP] = 1
+        nones = [max(0.0, 1 - sum(chance for _, chance in answer)) for answer in answers]
+        operations[..., KEEP][filtered.passed] = operations.new_tensor(nones)
+        routes = [(cell, proposal) for cell, answer in zip(cells, answers, strict=True) for proposal, _ in answer]
+        chances = operations.new_tensor([chance for answer in answers for _, chance in answer])
+        return Candidates.from_routes(context, operations, routes, chances)
+
+    def loss(self, output: Belief, context: Context, gold: Gold) -> Tensor:
+        assert context.encoder is not None
+        filtered: Filtered = output.extras[self.name]
+        truth, counted = torch.zeros_like(filtered.logits), torch.zeros_like(filtered.logits)
+        examples = []
+        for target in targets(context, gold):
+            truth[target.dialogue, target.turn, list(target.new)] = 1
+            counted[target.dialogue, target.turn] = 1
+            counted[target.dialogue, target.turn, list(target.repeated)] = 0
+            examples += self._examples(target, filtered, context)
+        filter_loss = binary_cross_entropy_with_logits(filtered.logits, truth, counted, reduction="sum")
+        sequence, tokens = self.generator.losses(context.encoder, examples) if examples else (0.0, 0.0)
+        options = self.options
+        return options.alpha * sequence + options.beta * tokens + options.filter_weight * filter_loss  # eq. 4
+
+    def _examples(self, target: Target, filtered: Filtered, context: Context) -> list[Example]:
+        """Every true slot, and hard negatives. Those are weighted, since tracking shows the generator all of them."""
+        slots, passages = context.schema.slots, filtered.passages[target.dialogue][target.turn]
+        examples = [Example(Question(slots[s], passages), values, target.domain) for s, values in target.new.items()]
+        others = [s for s in range(len(slots)) if s not in target.new and s not in target.repeated]
+        if count := min(self.options.negatives, len(others)):
+            chances = filtered.logits[target.dialogue, target.turn, others].detach().sigmoid().cpu() + 1e-6
+            for n in torch.multinomial(chances, count).tolist():
+                weight = (chances.sum() / (count * chances[n])).clamp(1, _MOST_WEIGHT).item()
+                examples.append(Example(Question(slots[others[n]], passages), (), target.domain, weight))
+        return examples
+
+    def calibrate(self, dev: Iterable[tuple[Belief, Context, Gold]]) -> None:
+        if self.options.threshold:
+            true_logits = [
+                output.extras[self.name].logits[target.dialogue, target.turn, list(target.new)]
+                for output, context, gold in dev
+                for target in targets(context, gold)
+            ]
+            self.filter.keep_share(torch.cat(true_logits), self.options.recall)

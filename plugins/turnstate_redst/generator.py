@@ -1,0 +1,143 @@
+"""The turn-belief generator (section 3.1): one encoder pass for each turn and slot, and three heads."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import attrs
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from turnstate import Schema, Slot
+from turnstate.kit import DONTCARE, KnownValues, closest_run, words_of
+from turnstate.stages import Encoder, Offsets, Proposal, Reading
+from turnstate_redst.passages import Passage
+
+GENERATE, YES, NO, INDIFFERENT, NONE = range(5)
+START, INSIDE, OUTSIDE, SEPARATOR = range(4)
+UNKNOWN = -100
+"""A target that adds nothing to the loss."""
+
+_GATES = {"yes": YES, "true": YES, "no": NO, "false": NO}
+_FAINTEST_START = 0.05
+_PASSES_AT_ONCE = 256
+
+
+class Question(NamedTuple):
+    slot: Slot
+    passages: tuple[Passage, ...]
+
+
+@attrs.frozen
+class Example:
+    question: Question
+    values: Sequence[str]
+    """The slot's gold values if the turn belief has it; otherwise none."""
+    domain: str | None
+    weight: float = 1.0
+
+
+Answer = list[tuple[Proposal, float]]
+"""Values and their probabilities. The rest of the probability is `none`."""
+
+
+class Generator(nn.Module):
+    def __init__(self, schema: Schema, known: KnownValues, width: int, dropout: float) -> None:
+        super().__init__()
+        self.known = known
+        self.domain_names = list(dict.fromkeys(slot.domain for slot in schema))
+        self.dropout = nn.Dropout(dropout)
+        self.domains = Offsets(self.domain_names, width)
+        self.gate = nn.Linear(width, 5)
+        self.tags = nn.Linear(width, 4)  # eq. 1
+
+    def _heads(self, encoder: Encoder, questions: Sequence[Question]) -> tuple[list[Reading], Tensor, Tensor, Tensor]:
+        """Logits of domains and gates (questions, classes), and of tags (all tokens, 4)."""
+        readings = encoder.read([(query(slot), [p.text for p in passages]) for slot, passages in questions])
+        summaries = self.dropout(torch.stack([reading.summary for reading in readings]))
+        tags = self.tags(self.dropout(torch.cat([reading.vectors for reading in readings])))
+        return readings, (summaries @ self.domains.stacked().T).float(), self.gate(summaries).float(), tags.float()
+
+    def losses(self, encoder: Encoder, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
+        """Eq. 2 and eq. 3, each summed over the examples. An example's tag loss is the mean over its tokens."""
+        readings, domains, gates, tags = self._heads(encoder, [example.question for example in examples])
+        domain = [UNKNOWN if each.domain is None else self.domain_names.index(each.domain) for each in examples]
+        gate = [_gate(each.question.slot, each.values) for each in examples]
+        tag = [label for pair in zip(examples, readings, strict=True) for label in self._tags(*pair)]
+        share = [1 / len(reading.text) for reading in readings for _ in reading.text]
+
+        def weighed(logits: Tensor, targets: list[int], weights: list[float]) -> Tensor:
+            losses = cross_entropy(logits, torch.tensor(targets, device=logits.device), reduction="none")
+            return (losses * logits.new_tensor(weights)).sum()
+
+        sequence = weighed(domains, domain, [1.0] * len(examples)) + weighed(gates, gate, [e.weight for e in examples])
+        return sequence, weighed(tags, tag, share)
+
+    def _tags(self, example: Example, reading: Reading) -> list[int]:
+        """The value's first mention is tagged. A value that the passages do not say teaches the gate alone."""
+        tags = [SEPARATOR if owner < 0 else OUTSIDE for owner in reading.text]
+        if _gate(example.question.slot, example.values) != GENERATE:
+            return tags
+        mention = next(self._mentions(example), None)
+        if mention is None:
+            return [UNKNOWN] * len(tags)
+        text, (start, end) = mention
+        overlapping = (n for n, (left, right) in enumerate(reading.offsets) if left < end and right > start)
+        inside = [n for n in overlapping if reading.text[n] == text]
+        for n in inside:
+            tags[n] = START if n == inside[0] else INSIDE
+        return tags
+
+    def _mentions(self, example: Example) -> Iterator[tuple[int, tuple[int, int]]]:
+        slot, texts = example.question.slot, [words_of(passage.text) for passage in example.question.passages]
+        keys = [key for value in example.values for key in self.known.keys(slot, value)]
+        for index, words in enumerate(texts):
+            if runs := [run for key in keys for run in words.find(slot, key)]:
+                yield index, words.characters(min(runs, key=lambda run: (run[0], -run[1])))
+        if slot.kind == "text" and (close := closest_run(example.values[0], texts)):
+            yield from ((n, words.characters(run)) for n, words in enumerate(texts) for run in words.find(slot, close))
+
+    @torch.no_grad()
+    def answer(self, encoder: Encoder, questions: Sequence[Question]) -> list[Answer]:
+        answers = []
+        for first in range(0, len(questions), _PASSES_AT_ONCE):
+            batch = questions[first : first + _PASSES_AT_ONCE]
+            readings, _, gates, tags = self._heads(encoder, batch)
+            tagged = tags.softmax(-1).split([len(reading.text) for reading in readings])
+            for question, reading, gate, tag in zip(batch, readings, gates.softmax(-1).tolist(), tagged, strict=True):
+                slot = question.slot
+                listed = [value for value in slot.values if _gate(slot, [value]) in (YES, NO)]
+                spans = list(self._spans(question, reading, tag))
+                total = max(0.5, sum(chance for _, chance in spans))
+                answers.append(
+                    [(Proposal(value), gate[_gate(slot, [value])]) for value in (DONTCARE, *listed)]
+                    + [(proposal, gate[GENERATE] * chance / total) for proposal, chance in spans]
+                )
+        return answers
+
+    def _spans(self, question: Question, reading: Reading, tags: Tensor) -> Iterator[tuple[Proposal, float]]:
+        """Each likely S with the I tags after it, widened to whole words, if the slot can take what they say."""
+        best, starts = tags.argmax(-1).tolist(), tags[:, START].tolist()
+        for first, (owner, chance) in enumerate(zip(reading.text, starts, strict=True)):
+            if owner < 0 or chance < _FAINTEST_START:
+                continue
+            last = first
+            while reading.text[last + 1] == owner and best[last + 1] == INSIDE:
+                last += 1
+            passage, start, end = question.passages[owner], reading.offsets[first][0], reading.offsets[last][1]
+            if words := [(left, right) for left, right in words_of(passage.text).spans if left < end and right > start]:
+                start, end = words[0][0], words[-1][1]
+                if (value := self.known.write(question.slot, passage.text[start:end])) is not None:
+                    yield Proposal(value, passage.evidence(start, end)), chance
+
+
+def query(slot: Slot) -> str:
+    return f"{slot.domain} {slot.name}".replace("_", " ")
+
+
+def _gate(slot: Slot, values: Sequence[str]) -> int:
+    if not values:
+        return NONE
+    if DONTCARE in values:
+        return INDIFFERENT
+    return _GATES.get(slot.key(values[0]), GENERATE) if slot.listed(values[0]) else GENERATE

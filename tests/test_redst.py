@@ -1,0 +1,145 @@
+import json
+
+import pytest
+import torch
+
+import turnstate
+from helpers import NAMES, assistant, dialogue, dialogue_records, run_cli, states, user
+from turnstate import Dialogue, Session, TurnstateError
+from turnstate.scoring.evaluation import predict
+from turnstate.scoring.score import score_pairs
+from turnstate.training.objective import Objective, outputs_of
+from turnstate_redst.passages import passages_of
+from turnstate_redst.targets import targets
+
+DIALOGUES = [Dialogue.from_dict(record) for record in dialogue_records()]
+
+
+@pytest.fixture(scope="module")
+def database(project):
+    rows = [{"name": name, "area": ("north", "south")[n % 2]} for n, name in enumerate(NAMES)]
+    (project / "table.json").write_text(json.dumps(rows))
+    return project / "table.json"
+
+
+@pytest.fixture(scope="module")
+def train(cache, project, tiny_encoder, database):
+    def train(recipe, out, *settings, parent=None):
+        shared = [f"options.transformers.model={tiny_encoder}", "training.precision=float32"]
+        shared += ["phases.extractor={steps = 250, epochs = 1000, rate = 5e-3, encoder_rate = 3e-3, warmup_steps = 5}"]
+        flags = [word for setting in (*shared, *settings) for word in ("--set", setting)]
+        flags += ["--data", project / "train.jsonl", "--schema", project / "schema.toml", "--database", database]
+        flags += ["--dev", project / "train.jsonl", *(["--from", parent] if parent else [])]
+        result = run_cli("train", recipe, *flags, "--out", project / out)
+        assert result.code == 0, result.err
+        return project / out
+
+    return train
+
+
+@pytest.fixture(scope="module")
+def extractor(train):
+    return train("redst-rule", "redst-rule")
+
+
+@pytest.fixture(scope="module", params=["gru", "mlp"])
+def learnt(request, train, extractor):
+    budget = "phases.updater={steps = 60, epochs = 1000, rate = 2e-2}"
+    return train(f"redst-{request.param}", request.param, budget, parent=extractor)
+
+
+def test_the_extractor_finds_turn_beliefs_and_says_where(extractor):
+    tracker = turnstate.load(extractor)
+    session = tracker.step(tracker.start(), messages=DIALOGUES[0].messages[:3])
+    assert session.state == DIALOGUES[0].previous_labels()[2]
+    evidence = {edit.slot: edit.evidence for edit in session.edits}["table-time"]
+    assert session.messages[evidence.message].text[evidence.start : evidence.end].endswith(" pm")
+
+
+@torch.no_grad()
+def test_the_filter_keeps_devs_true_slots_and_spares_other_passes(extractor):
+    passes = true = 0
+    for output, context, gold in outputs_of(turnstate.load(extractor).model, "redst-span", DIALOGUES, None):
+        passed = output.extras["redst-span"].passed
+        passes += passed.sum()
+        for target in targets(context, gold):
+            assert passed[target.dialogue, target.turn, list(target.new)].all()
+            true += len(target.new)
+    assert true <= passes < 2 * true
+
+
+def test_an_updater_learns_to_delete_behind_the_same_extractor(extractor, learnt, database):
+    rule, other = (turnstate.load(folder, database=database) for folder in (extractor, learnt))
+    assert score_pairs(predict(rule, DIALOGUES)).jga <= 75 < score_pairs(predict(other, DIALOGUES)).jga
+    shared = rule.model.state_dict()
+    torch.testing.assert_close({name: other.model.state_dict()[name] for name in shared}, shared)
+    phases = json.loads((learnt / "manifest.json").read_text())["phases"]
+    assert [(phase["name"], phase["dialogues"]) for phase in phases] == [("extractor", 22), ("updater", 2)]
+
+
+def test_a_batch_turn_by_turn_and_a_restored_session_agree(learnt, database):
+    tracker = turnstate.load(learnt, database=database)
+    batch = [DIALOGUES[0], dialogue(user("a table in the south"), user(""), user("x" * 900))]
+    for one, together in tracker.track(batch):
+        session = tracker.start()
+        for message in one.messages:
+            session = Session.from_json(tracker.step(session, messages=[message]).to_json())
+        assert states(session) == states(together)
+
+
+def test_a_model_with_node_vectors_refuses_another_database(learnt, database):
+    rows = json.loads(database.read_text())
+    assert turnstate.load(learnt, database=turnstate.Database({"table": rows[::-1]})).schema
+    for other in (None, turnstate.Database({"table": rows[1:]})):
+        with pytest.raises(TurnstateError, match="tracks only with that one"):
+            turnstate.load(learnt, database=other)
+
+
+def test_every_weight_gets_a_gradient(learnt, database):
+    tracker = turnstate.load(learnt, database=database)
+    model, batch = tracker.model.train(), DIALOGUES[:4]
+    Objective(model, list(model.components), tracker.rollout.database)(
+        batch, [d.previous_labels() for d in batch]
+    ).backward()
+    assert [name for name, p in model.named_parameters() if p.requires_grad and not p.grad.any()] == []
+
+
+def test_a_learned_updater_goes_behind_the_copy_extractor_too(train_arguments, tiny_model, tmp_path):
+    settings = ["stages.updater=gru", "phases.main={learn = 'updater', steps = 3, own_states = 1.0}"]
+    flags = [word for setting in settings for word in ("--set", setting)]
+    assert run_cli(*train_arguments, *flags, "--from", tiny_model, "--out", tmp_path / "model").code == 0
+    assert score_pairs(predict(turnstate.load(tmp_path / "model"), DIALOGUES)).jga > 75
+
+
+def test_the_oracle_runs_only_in_evaluation_and_says_so(project, tmp_path):
+    data, model = project / "train.jsonl", tmp_path / "model"
+    run_cli("train", "oracle-rule", "--data", data, "--schema", project / "schema.toml", "--out", model)
+    evaluated = json.loads(run_cli("evaluate", "--data", data, "--model", model, "--json").out)
+    assert (evaluated["jga"], evaluated["oracle"]) == (75, True)  # each last turn deletes
+    assert "gold turn belief" in run_cli("evaluate", "--data", data, "--model", model).out
+    assert "runs only in" in run_cli("track", data, "--model", model).err
+
+
+def test_standard_times_keep_the_way_back_to_the_message():
+    (turn,) = dialogue(user("from 7pm to 11.30 p.m. at old mill")).turns
+    (passage,) = passages_of([turn], standard_times=True, system_acts=False)
+    assert passage.text == "from 19:00 to 23:30 at old mill"
+    spans = [passage.evidence(start, end) for start, end in [(0, 4), (5, 10), (14, 19), (23, 31)]]
+    assert [turn.user.text[span.start : span.end] for span in spans] == ["from", "7pm", "11.30 p.m.", "old mill"]
+
+
+def test_only_the_assistants_acts_are_read():
+    acts = [["inform", "table", "name", "old mill"], ["request", "table", "time", "?"]]
+    (turn,) = dialogue(assistant("it is free", acts=acts), user("fine", acts=[["inform", "a", "b", "c"]])).turns
+    texts = [passage.text for passage in passages_of([turn], standard_times=False, system_acts=True)]
+    assert texts == ["fine", "it is free", "inform table name old mill"]
+
+
+@torch.no_grad()
+def test_a_long_text_is_read_whole_with_its_query_in_every_piece(tiny):
+    text = "a table in the north " * 80
+    encoder = tiny.model.components["transformers"]
+    one, other = encoder.read([("table area", [text, "yes"]), ("cab", [text, "yes"])])
+    assert [text[slice(*span)] for span, owner in zip(one.offsets, one.text, strict=True) if owner == 0] == text.split()
+    assert len(one.vectors) == len(one.text)
+    assert not torch.equal(one.vectors[-2], other.vectors[-2])
