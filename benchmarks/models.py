@@ -10,7 +10,7 @@ from turnstate.assembly.directory import MANIFEST, SHIPPED
 from turnstate.assembly.recipe import Recipe
 from turnstate.assembly.resolve import load_recipe
 from turnstate.cli.progress import ProgressBar
-from turnstate.training.checkpoint import cache_folder
+from turnstate.kit import cache_folder
 from turnstate.training.run import Run, train
 
 

@@ -11,7 +11,7 @@ from turnstate.kit import DONTCARE
 from turnstate.training.objective import outputs_of
 from turnstate_graph.graph import EntityGraph
 from turnstate_graph.mapping import Mapper
-from turnstate_redst.targets import holds, targets
+from turnstate_redst.targets import targets
 
 _EXTRACTOR = "redst-span"
 
@@ -35,7 +35,7 @@ def extractor_on(tracker: Tracker, name: str) -> dict[str, Any]:
             b, t = target.dialogue, target.turn
             belief = {edit.slot: edit.value for cell, edit in changes if cell[:2] == (b, t)}
             label = {slots[s].id: tuple(values) for s, values in target.new.items()}
-            counts.update(turns=1, right=all(holds(belief, slot, label) for slot in slots))
+            counts.update(turns=1, right=all(slot.agrees(belief.get(slot.id), label.get(slot.id)) for slot in slots))
             counts.update(true=len(label), kept=int(passed[b, t, list(target.new)].sum()))
             counts.update(passes=int(passed[b, t].sum()))
             for slot in (slot for slot in slots if belief.get(slot.id, DONTCARE) != DONTCARE):

@@ -1,5 +1,6 @@
 """What plugins use beside `turnstate` and `turnstate.stages`. Importing this module imports no torch."""
 
+from turnstate.cache import cache_folder
 from turnstate.data.database import Findings, Row, Table
 from turnstate.data.dialogue import Label, State, Turn, Utterance, parse_label
 from turnstate.data.files import File
@@ -31,6 +32,7 @@ __all__ = [
     "Turn",
     "Utterance",
     "Words",
+    "cache_folder",
     "closest_run",
     "hookimpl",
     "located",

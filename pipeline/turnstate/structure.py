@@ -17,9 +17,11 @@ T = TypeVar("T")
 _SCALARS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
-def _scalar(value: object, kind: Any) -> object:
-    if type(value) is kind or (kind is float and type(value) is int):
-        return kind(value)
+def _scalar(value: object, kind: type) -> object:
+    if type(value) is kind:
+        return value
+    if kind is float and type(value) is int:
+        return float(value)
     raise ValueError(f"expected {_SCALARS[kind]}, not {value!r}")
 
 

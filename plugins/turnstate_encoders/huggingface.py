@@ -1,9 +1,10 @@
 """Any Hugging Face encoder with a fast tokenizer."""
 
+import copy
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import torch
@@ -14,12 +15,20 @@ from turnstate import TurnstateError
 from turnstate.kit import Turn
 from turnstate.stages import Context, Encoder, Encoding, Memory, Reading, Setup, Tokens
 from turnstate_encoders.layout import Piece, TurnReader, pack
+from turnstate_encoders.stored import StoredVectors
 
 _PACKABLE = {"bert", "electra"}
 """Model types whose positions count from zero, so that several pieces can share a row and none is padding."""
 
 _ROW_TOKENS = 128
 _ROWS_PER_PASS = 16
+_MOST_FIXED_VECTORS = 50_000
+
+POOLING = {
+    "cls": lambda tokens: tokens[0],
+    "mean": lambda tokens: tokens.mean(0),
+    "max": lambda tokens: tokens.amax(0),
+}
 
 
 @attrs.frozen(kw_only=True)
@@ -31,6 +40,10 @@ class EncoderOptions:
     dropout: float = attrs.field(default=0.0, validator=[attrs.validators.ge(0), attrs.validators.lt(1)])
     last_layers: int = attrs.field(default=1, validator=attrs.validators.ge(1))
     """A token's vector is the mean of this many last layers."""
+    pooling: Literal["cls", "mean", "max"] = "cls"
+    """How a slot's or a value's tokens become one vector. A sentence-transformers model has its own."""
+    disk_cache: bool = False
+    """In a phase with `cache`, keep the vectors in the cache folder and not in memory."""
 
 
 class TransformersEncoder(Encoder):
@@ -38,7 +51,7 @@ class TransformersEncoder(Encoder):
 
     name = "transformers"
     Options = EncoderOptions
-    provides = frozenset({"tokens", "queries"})
+    provides = frozenset({"tokens", "queries", "labels"})
 
     def __init__(self, options: EncoderOptions, setup: Setup) -> None:
         super().__init__(options, setup)
@@ -59,6 +72,9 @@ class TransformersEncoder(Encoder):
         # Eager attention is the faster on a CPU for rows this short.
         self.network.set_attn_implementation("eager")
         self.width = self.network.config.hidden_size
+        self.frozen = copy.deepcopy(self.network).requires_grad_(False) if "labels" in setup.needed else None
+        self._fixed: dict[tuple[str, ...], Tensor] = {}
+        self.register_load_state_dict_pre_hook(_before_loading)
 
         backend = self.tokenizer.backend_tokenizer
         backend.no_truncation()
@@ -88,14 +104,20 @@ class TransformersEncoder(Encoder):
         self.tokenizer.save_pretrained(folder)
 
     def forward(self, given: None, context: Context, memory: Memory) -> tuple[Encoding, Memory]:
-        encoded = self.cached([turn for turns in context.turns for turn in turns], self._encode_turns)
+        flat = [turn for turns in context.turns for turn in turns]
+        encoded = self._encode_turns(flat) if self.options.disk_cache else self.cached(flat, self._encode_turns)
         tokens = (tokens for tokens, _ in encoded)
         by_dialogue = [list(itertools.islice(tokens, len(turns))) for turns in context.turns]
         return Encoding(torch.cat([vectors for _, vectors in encoded]), by_dialogue), memory
 
     def _encode_turns(self, turns: Sequence[Turn]) -> list[tuple[Tokens, Tensor]]:
         laid_out = [self._read(turn) for turn in turns]
-        vectors = self._encode([piece for _, pieces in laid_out for piece in pieces])
+        flat = [piece for _, pieces in laid_out for piece in pieces]
+        if self.options.disk_cache and self.cache is not None:
+            (store,) = self.cached(["store"], lambda _: [StoredVectors(self.network, self.options.last_layers)])
+            vectors = store.encode(flat, self._encode).to(self.network.device)
+        else:
+            vectors = self._encode(flat)
         parts = vectors.split([len(tokens) for tokens, _ in laid_out])
         return [(tokens, part) for (tokens, _), part in zip(laid_out, parts, strict=True)]
 
@@ -110,7 +132,7 @@ class TransformersEncoder(Encoder):
             readings.append(Reading(torch.cat(own[::2]).amax(0), torch.cat(own[1::2]), owners, offsets))
         return readings
 
-    def _encode(self, pieces: Sequence[Piece]) -> Tensor:
+    def _encode(self, pieces: Sequence[Piece], network: Any = None) -> Tensor:
         """(tokens, width): the kept tokens of each piece, in order."""
         lengths = [len(piece.ids) for piece in pieces]
         packed = self.network.config.model_type in _PACKABLE
@@ -119,7 +141,9 @@ class TransformersEncoder(Encoder):
         outputs, starts, passed = [], dict[int, int](), 0
         for first in range(0, len(rows), _ROWS_PER_PASS):
             group = rows[first : first + _ROWS_PER_PASS]
-            hidden = self._pass([[pieces[index] for index in row] for row in group], packed=packed)
+            hidden = self._pass(
+                network or self.network, [[pieces[index] for index in row] for row in group], packed=packed
+            )
             for row in group:
                 starts.update(
                     zip(row, itertools.accumulate(map(lengths.__getitem__, row), initial=passed), strict=False)
@@ -129,7 +153,7 @@ class TransformersEncoder(Encoder):
         kept = [starts[index] + position for index, piece in enumerate(pieces) for position in piece.keep]
         return torch.cat(outputs).index_select(0, torch.tensor(kept, device=self.network.device))
 
-    def _pass(self, rows: Sequence[Sequence[Piece]], *, packed: bool) -> Tensor:
+    def _pass(self, network: Any, rows: Sequence[Sequence[Piece]], *, packed: bool) -> Tensor:
         """(rows, tokens, width)"""
         columns = [
             torch.tensor([(*token, n, owner) for owner, piece in enumerate(row, 1) for n, token in _numbered(piece)])
@@ -145,8 +169,8 @@ class TransformersEncoder(Encoder):
         else:
             inputs["attention_mask"] = (owners > 0).long()
         if self.options.last_layers == 1:
-            return self.network(**inputs).last_hidden_state
-        layers = self.network(**inputs, output_hidden_states=True).hidden_states[1:]
+            return network(**inputs).last_hidden_state
+        layers = network(**inputs, output_hidden_states=True).hidden_states[1:]
         return torch.stack(layers[-self.options.last_layers :]).mean(0)
 
     def _ids(self, text: str) -> list[int]:
@@ -165,16 +189,32 @@ class TransformersEncoder(Encoder):
         vectors = torch.nn.functional.embedding_bag(flat, table, starts, include_last_offset=True)
         return torch.nn.functional.pad(vectors, (0, self.width - table.shape[1]))
 
-    def _label_tokens(self, texts: Sequence[str]) -> list[Tensor]:
-        marked = [
-            [self._read.opener, *self._ids(text)[: self._read.window - 2], self._read.separator] for text in texts
-        ]
-        vectors = self._encode([Piece(ids, [0] * len(ids), range(len(ids))) for ids in marked])
-        return list(vectors.split([len(ids) for ids in marked]))
+    def _pool(self, tokens: Tensor) -> Tensor:
+        return POOLING[self.options.pooling](tokens)
+
+    def _sentences(self, labels: Sequence[tuple[str, ...]], network: Any) -> list[Tensor]:
+        pieces = [self._read.label(texts) for texts in labels]
+        return [self._pool(part) for part in self._encode(pieces, network).split([len(p.ids) for p in pieces])]
 
     def label_vectors(self, texts: Sequence[str]) -> Tensor:
-        """The last layer's vector for each text's opening mark."""
-        return torch.stack([tokens[0] for tokens in self._label_tokens(texts)])
+        return torch.stack(self._sentences([(text,) for text in texts], self.network))
+
+    def fixed_vectors(self, labels: Sequence[tuple[str, ...]]) -> Tensor:
+        assert self.frozen is not None, "a component that calls this must list `labels` in its needs"
+        known = self._fixed = self._fixed if len(self._fixed) < _MOST_FIXED_VECTORS else {}
+        if new := [label for label in dict.fromkeys(labels) if label not in known]:
+            with torch.no_grad(), torch.autocast(self.network.device.type, enabled=False):
+                vectors = torch.stack(self._sentences(new, self.frozen.eval()))
+            known.update(zip(new, vectors, strict=True))
+        return torch.stack([known[label] for label in labels])
+
+
+def _before_loading(encoder: TransformersEncoder, weights: dict[str, Tensor], prefix: str, *_: object) -> None:
+    """Weights that come without a frozen copy are their own."""
+    encoder._fixed.clear()
+    for name in encoder.frozen.state_dict() if encoder.frozen is not None else ():
+        if f"{prefix}network.{name}" in weights:
+            weights.setdefault(f"{prefix}frozen.{name}", weights[f"{prefix}network.{name}"])
 
 
 def _numbered(piece: Piece) -> "enumerate[tuple[int, int]]":

@@ -58,6 +58,13 @@ class TurnReader:
             pieces.append(Piece(head + body, [0] * len(head) + [1] * len(body), keep))
         return owners, [span for _, spans in parts for span in spans], pieces
 
+    def label(self, texts: Sequence[str]) -> Piece:
+        """`[CLS] slot [SEP] value [SEP]`, or one text alone. What does not fit the window is left out."""
+        parts = [self._tokens(text)[0] for text in texts]
+        body = [token for part in parts for token in part][:-1]
+        ids = [self.opener, *body[: self.window - 2], self.separator]
+        return Piece(ids, [int(n > len(parts[0])) for n in range(len(ids))], range(len(ids)))
+
     def _tokens(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
         """Ids and characters, with a separator at the end."""
         indent = len(text) - len(text.lstrip())

@@ -1,7 +1,6 @@
 """A sentence-transformers model as the encoder."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +9,9 @@ from torch import Tensor
 
 from turnstate import TurnstateError
 from turnstate.kit import read_document
-from turnstate_encoders.huggingface import TransformersEncoder
+from turnstate_encoders.huggingface import POOLING, TransformersEncoder
 
 _SETTINGS = "pooling.json"
-_POOLING = {
-    "cls": lambda tokens: tokens[0],
-    "mean": lambda tokens: tokens.mean(0),
-    "max": lambda tokens: tokens.amax(0),
-}
 
 
 class SentenceTransformersEncoder(TransformersEncoder):
@@ -33,10 +27,8 @@ class SentenceTransformersEncoder(TransformersEncoder):
 
         transformer, *after = SentenceTransformer(self.options.model, device="cpu")
         kinds = [type(module).__name__ for module in after]
-        if kinds not in (["Pooling"], ["Pooling", "Normalize"]) or after[0].pooling_mode not in _POOLING:
-            raise TurnstateError(
-                f"{self.options.model}: only {', '.join(_POOLING)} pooling with no dense layer is read"
-            )
+        if kinds not in (["Pooling"], ["Pooling", "Normalize"]) or after[0].pooling_mode not in POOLING:
+            raise TurnstateError(f"{self.options.model}: only {', '.join(POOLING)} pooling with no dense layer is read")
         self._settings = {"mode": after[0].pooling_mode, "normalise": "Normalize" in kinds}
         return transformer.auto_model.float(), transformer.tokenizer
 
@@ -48,6 +40,6 @@ class SentenceTransformersEncoder(TransformersEncoder):
         super().save_assets(folder)
         (folder / _SETTINGS).write_text(json.dumps(self._settings), encoding="utf-8")
 
-    def label_vectors(self, texts: Sequence[str]) -> Tensor:
-        vectors = torch.stack([_POOLING[self._settings["mode"]](tokens) for tokens in self._label_tokens(texts)])
-        return torch.nn.functional.normalize(vectors, dim=-1) if self._settings["normalise"] else vectors
+    def _pool(self, tokens: Tensor) -> Tensor:
+        vector = POOLING[self._settings["mode"]](tokens)
+        return torch.nn.functional.normalize(vector, dim=-1) if self._settings["normalise"] else vector

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 
 from turnstate import Slot
-from turnstate.kit import Label, State, Turn, words_of
+from turnstate.kit import Turn, words_of
 from turnstate.stages import Context, Gold
 
 
@@ -32,17 +32,10 @@ def targets(context: Context, gold: Gold) -> Iterator[Target]:
                 continue
             previous, turn = context.previous[b][t], context.turns[b][t]
             filled = [(s, slot) for s, slot in enumerate(slots) if slot.id in label]
-            new = {s: label[slot.id] for s, slot in filled if not holds(previous, slot, label)}
+            new = {s: label[slot.id] for s, slot in filled if not slot.agrees(previous.get(slot.id), label[slot.id])}
             repeated = frozenset(s for s, slot in filled if s not in new and _says(turn, slot, previous[slot.id]))
             domain = slots[min(new)].domain if new else domain
             yield Target(b, t, new, repeated, domain)
-
-
-def holds(state: State, slot: Slot, label: Label) -> bool:
-    """Whether the state has the slot right, be it filled or empty."""
-    if slot.id not in state or slot.id not in label:
-        return slot.id not in state and slot.id not in label
-    return slot.key(state[slot.id]) in map(slot.key, label[slot.id])
 
 
 def _says(turn: Turn, slot: Slot, value: str) -> bool:

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from turnstate import Edit
 from turnstate.kit import DONTCARE
 from turnstate.stages import CLEAR, DONT_CARE, KEEP, Belief, Context, Gold, Memory, Offsets, Setup, Update, Updater
-from turnstate_redst.targets import holds
 
 _KEEP, _UPDATE, _DELETE = range(3)
 _SUMMARY = 12
@@ -87,11 +86,11 @@ class LearnedUpdater(Updater):
             for t, label in ((t, label) for t, label in enumerate(labels) if label is not None):
                 for s, slot in enumerate(context.schema):
                     update = decision.updates.get((b, t, s))
-                    if holds(context.previous[b][t], slot, label):
+                    if slot.agrees(context.previous[b][t].get(slot.id), label.get(slot.id)):
                         right.append((b, t, s, _KEEP))
                     elif slot.id not in label:
                         right.append((b, t, s, _DELETE))
-                    elif update and holds({slot.id: str(update.value)}, slot, label):
+                    elif update and slot.agrees(update.value, label[slot.id]):
                         right.append((b, t, s, _UPDATE))
         places = torch.tensor(right, dtype=torch.long, device=context.device).view(-1, 4)
         return -decision.log_probs[tuple(places.T)].sum()

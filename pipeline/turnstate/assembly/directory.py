@@ -4,11 +4,14 @@ import hashlib
 import json
 import shutil
 import tempfile
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import tomli_w
+from torch import Tensor
 
 from turnstate.assembly.model import Model
 from turnstate.assembly.registry import Registry
@@ -95,25 +98,40 @@ def check_destination(folder: Path, *, overwrite: bool) -> None:
         raise TurnstateError(f"{folder} already holds a model; choose another --out, or pass --overwrite")
 
 
-def save_model(model: Model, folder: Path, provenance: dict[str, Any], *, overwrite: bool = False) -> None:
-    """Write the directory whole, or leave the destination as it was."""
+def phase_path(folder: Path, phase: str) -> Path:
+    return folder / "phases" / quote(phase, safe="").replace(".", "%2E")
+
+
+def save_model(
+    model: Model,
+    folder: Path,
+    provenance: dict[str, Any],
+    kept: Mapping[str, Mapping[str, Tensor]],
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Write the directory whole, or leave the destination as it was. `kept` holds earlier phases' weights."""
     check_destination(folder, overwrite=overwrite)
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as scratch:
         draft = Path(scratch) / "new"
-        draft.mkdir()
-        _write(model, draft, provenance)
+        _write(model, model.state_dict(), draft, provenance)
+        for n, phase in enumerate(provenance["phases"], 1):
+            if weights := kept.get(phase["name"]):
+                so_far = provenance | {"phases": provenance["phases"][:n]}
+                _write(model, weights, phase_path(draft, phase["name"]), so_far)
         if folder.exists():
             shutil.move(folder, Path(scratch) / "old")
         draft.rename(folder)
 
 
-def _write(model: Model, folder: Path, provenance: dict[str, Any]) -> None:
+def _write(model: Model, weights: Mapping[str, Tensor], folder: Path, provenance: dict[str, Any]) -> None:
+    folder.mkdir(parents=True)
     for name, component in model.components.items():
         component.save_assets(folder / name)
     assets = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    write_weights(model.state_dict(), folder / _WEIGHTS, int8=model.recipe.training.weights == "int8")
+    write_weights(weights, folder / _WEIGHTS, int8=model.recipe.training.weights == "int8")
     (folder / _RECIPE).write_text(tomli_w.dumps(model.recipe.to_dict()), encoding="utf-8")
     (folder / _SCHEMA).write_text(tomli_w.dumps(model.schema.to_dict()), encoding="utf-8")
     (folder / _KNOWN).write_text(json.dumps(unstructure(model.known), indent=1) + "\n", encoding="utf-8")
@@ -121,6 +139,7 @@ def _write(model: Model, folder: Path, provenance: dict[str, Any]) -> None:
         "format": FORMAT,
         "id": hashlib.sha256((folder / _WEIGHTS).read_bytes()).hexdigest()[:16],
         "libraries": {library: version(library) for library in ("turnstate", "torch", "transformers")},
+        "steps": sum(phase["steps"] for phase in provenance["phases"]),
         **provenance,
         "slots": [slot.id for slot in model.schema],
         "files": {name: _hash(folder / name) for name in [_KNOWN, *assets]},

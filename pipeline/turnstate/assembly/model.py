@@ -40,13 +40,14 @@ class Model(nn.Module):
         super().__init__()
         self.recipe, self.schema, self.known = recipe, schema, known
         self.components: dict[str, Component[Any, Any]] = {}
-        setup = Setup(schema=schema, known=known, database=database)
+        needed = frozenset().union(*(registry.components[name].needs for _, name in recipe.stages.in_order()))
+        setup = Setup(schema=schema, known=known, needed=needed, database=database)
         for stage, name in recipe.stages.in_order():
             saved = assets / name if assets and (assets / name).is_dir() else None
             component = registry.components[name](recipe.options[name], attrs.evolve(setup, assets=saved))
             self.components[name] = component
             self.add_module(f"{stage}:{name}", component)
-            setup = component.next_setup(setup)
+            setup = attrs.evolve(component.next_setup(setup), provided=setup.provided | component.provides)
 
     @property
     def reads_gold(self) -> bool:
@@ -76,9 +77,10 @@ class Model(nn.Module):
         after: list[dict[str, Any]] = [{} for _ in memories]
         output = None
         running = list(self.components.items())[: list(self.components).index(until) + 1 if until else None]
-        context = attrs.evolve(context, wanted=frozenset().union(*(component.needs for _, component in running)))
-        for name, component in running:
-            output, remembered = component(output, context, [memory.get(name) for memory in memories])
+        for n, (name, component) in enumerate(running, 1):
+            wanted = frozenset().union(*(later.needs | later.uses for _, later in running[n:]))
+            own = [memory.get(name) for memory in memories]
+            output, remembered = component(output, attrs.evolve(context, wanted=wanted), own)
             outputs[name] = output
             for memory, entry in zip(after, remembered, strict=True):
                 memory[name] = entry

@@ -43,6 +43,8 @@ class Phase:
     """The chance that a recently filled slot is missing from a previous state."""
     cache: bool = False
     """Whether the components before those that learn keep their outputs in memory from epoch to epoch."""
+    keep: bool = False
+    """Whether the model as this phase leaves it is saved too, as `phases/NAME` in the model directory."""
     batch_turns: int = attrs.field(default=24, validator=gt(0))
     rate: float = attrs.field(default=7e-4, validator=gt(0))
     encoder_rate: float = attrs.field(default=1.5e-4, validator=gt(0))
@@ -65,7 +67,7 @@ class Training:
 
     seed: int = 0
     parent: str = ""
-    """The recipe that trains this one's first phases. With `--from` its model, they are not repeated."""
+    """The recipe whose model this one builds on. `default` stands in for a missing `--from`."""
     augment: tuple[str, ...] = ()
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     checkpoint_minutes: float = attrs.field(default=2.0, validator=ge(0))

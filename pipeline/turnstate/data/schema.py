@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -65,6 +65,10 @@ class Slot:
         """What two spellings of one value have in common."""
         normal = self.normalise(value) if self.kind in ("time", "number") else None
         return normal or squash(value)
+
+    def agrees(self, value: str | None, right: Sequence[str] | None) -> bool:
+        """Whether a value is among the right ones. None stands for an empty slot, on either side."""
+        return not right if value is None else self.key(value) in map(self.key, right or ())
 
     def listed(self, value: str) -> str | None:
         """The listed value that `value` spells, if any."""

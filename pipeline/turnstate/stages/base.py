@@ -39,6 +39,10 @@ class Setup:
 
     schema: Schema
     known: KnownValues
+    needed: frozenset[str] = frozenset()
+    """What any component of the recipe needs."""
+    provided: frozenset[str] = frozenset()
+    """What the components before this one provide."""
     encoder_width: int = 0
     feature_width: int = 0
     """Of the features that reach the component."""
@@ -60,7 +64,9 @@ class Component(nn.Module, ABC, Generic[In, Out]):
     """A frozen attrs class, filled from the recipe's `[options.NAME]`."""
     needs: ClassVar[frozenset[str]] = frozenset()
     provides: ClassVar[frozenset[str]] = frozenset()
-    """Among `tokens`, `queries`, `features`, `candidates` and `credibility`."""
+    """Among `tokens`, `queries`, `labels`, `features`, `candidates` and `credibility`."""
+    uses: ClassVar[frozenset[str]] = frozenset()
+    """What it takes if an earlier component provides it, and otherwise does without."""
     reads_gold: ClassVar[bool] = False
 
     def __init__(self, options: Any, setup: Setup) -> None:
@@ -112,6 +118,13 @@ class Encoder(Component[None, Encoding]):
 
     def read(self, inputs: Sequence[tuple[str, Sequence[str]]]) -> list[Reading]:
         """One pass for each (query, texts). Only an encoder that provides `queries` has it."""
+        raise NotImplementedError
+
+    def fixed_vectors(self, labels: Sequence[tuple[str, ...]]) -> Tensor:
+        """(labels, width): a sentence vector for each text or pair of texts, which training never changes.
+
+        Only an encoder that provides `labels` has it.
+        """
         raise NotImplementedError
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """The one type that passes between the extractor and the updater."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -69,6 +70,10 @@ class Candidates:
         mass = mass * ~idle + moved
         log_probs = mass.clamp_min(_NEVER).log() - mass.sum(-1, keepdim=True).log()
         return cls(log_probs, {cell: list(values.values()) for cell, values in merged.items()})
+
+    def possible(self) -> Tensor:
+        """Like `log_probs`: false for the columns that are unused or have no probability."""
+        return self.log_probs > math.log(_NEVER) / 2
 
     def edit(self, cell: Cell, column: int, slot: str, confidence: float | None) -> Edit:
         """The edit that choosing `column`, which is not KEEP, makes."""

@@ -29,7 +29,7 @@ class Context:
     database: Database | None = None
     device: torch.device = attrs.field(factory=lambda: torch.device("cpu"))
     wanted: frozenset[str] = frozenset({"tokens", "features", "candidates", "credibility"})
-    """What the components that will run need. A component may skip the rest of what it provides."""
+    """What the components after this one take. A component may skip the rest of what it provides."""
     trace: dict[str, list[Any]] | None = None
     """If not None, components append to it what explains their output."""
     gold_turn_beliefs: Sequence[Sequence[State]] | None = None

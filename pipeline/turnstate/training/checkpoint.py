@@ -7,14 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-import platformdirs
 import torch
 
+from turnstate.cache import cache_folder
 from turnstate.errors import TurnstateError
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("TURNSTATE_CACHE") or platformdirs.user_cache_dir("turnstate"))
 
 
 @attrs.define

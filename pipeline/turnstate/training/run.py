@@ -50,6 +50,8 @@ def fingerprint(dialogues: Iterable[Dialogue]) -> str:
 
 def train(run: Run, registry: Registry, reporter: Reporter) -> None:
     _check_writable(run.out, overwrite=run.overwrite)
+    if not run.parent and run.recipe.training.parent == "default":
+        run = attrs.evolve(run, parent="default")
     parent, manifest = open_model(model_path(run.parent), registry) if run.parent else (None, {})
     if parent:
         _check_same_encoder(run.recipe, parent.recipe)
@@ -93,8 +95,7 @@ def train(run: Run, registry: Registry, reporter: Reporter) -> None:
         reporter=reporter,
     )
     phases = trainer.run(done, resume=run.resume and checkpoint.path.exists())
-    provenance |= {"steps": sum(phase["steps"] for phase in phases), "phases": phases}
-    save_model(model, run.out, provenance, overwrite=run.overwrite)
+    save_model(model, run.out, provenance | {"phases": phases}, trainer.kept, overwrite=run.overwrite)
     checkpoint.path.unlink(missing_ok=True)
 
 

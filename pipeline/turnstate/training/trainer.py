@@ -61,18 +61,23 @@ class Trainer:
     checkpoint: Checkpoint
     reporter: Reporter
     accelerator: Accelerator = attrs.field(factory=Accelerator)
+    kept: dict[str, dict[str, torch.Tensor]] = attrs.field(factory=dict, init=False)
+    """The weights after each phase that asks to be kept."""
 
     def run(self, done: Sequence[dict[str, Any]] = (), *, resume: bool) -> list[dict[str, Any]]:
         """Train through the phases after those that `done` sums up, and return a summary of each."""
         position, saved = self.checkpoint.read() if resume else (Position(phase=len(done), finished=[*done]), {})
         if saved:
             self.model.load_state_dict(saved["model"])
+            self.kept = saved["kept"]
             torch.set_rng_state(saved["random"])
             self.reporter.say(f"Resuming at step {position.steps} of phase {position.phase + 1}.")
         self.model.to(self.accelerator.device)
         trainable = {name for name, parameter in self.model.named_parameters() if parameter.requires_grad}
         for name, phase in list(self.model.recipe.phases.items())[position.phase :]:
             summary = self._run_phase(name, phase, position, saved.pop("optimiser", None), trainable)
+            if phase.keep:
+                self.kept[name] = {key: tensor.cpu().clone() for key, tensor in self.model.state_dict().items()}
             position = Position(phase=position.phase + 1, finished=[*position.finished, summary])
             self._save(position, None)
         return position.finished
@@ -189,4 +194,4 @@ class Trainer:
 
     def _save(self, position: Position, optimiser: Any) -> None:
         tensors = {"model": self.model.state_dict(), "optimiser": optimiser and optimiser.state_dict()}
-        self.checkpoint.write(position, {**tensors, "random": torch.get_rng_state()})
+        self.checkpoint.write(position, {**tensors, "kept": self.kept, "random": torch.get_rng_state()})

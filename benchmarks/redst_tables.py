@@ -1,0 +1,70 @@
+"""The tables of docs/redst.md."""
+
+import results
+import sets
+from cells import NOT_RUN, Rows, figure
+from turnstate.scoring.bootstrap import interval
+from turnstate.scoring.predictions import read_predictions
+from turnstate.scoring.score import score
+
+
+def _redst_accuracy() -> Rows:
+    paper = {"rule": "", "mlp": "51.1", "mlp-no-graph": "50.7", "gru": "53.2", "gru-no-graph": "53.0"}
+    ours = {name: results.read(f"redst-{name}") for name in paper}
+    rows = [
+        [f"redst-{name}", figure(r, "2.1-dev"), figure(r, "2.1"), figure(r, "2.1", "exact"), paper[name]]
+        for name, r in ours.items()
+    ]
+    return [["Recipe", "2.1 dev, `strict`", "2.1, `strict`", "2.1, `exact`", "The paper"], *rows]
+
+
+def _graph_gain() -> Rows:
+    def gain(recipe: str) -> str:
+        paths = [results.predictions_path(name, "2.1") for name in (recipe, f"{recipe}-no-graph")]
+        if not all(path.exists() for path in paths):
+            return NOT_RUN
+        ours, without = (score(read_predictions(path), sets.read("2.1")) for path in paths)
+        low, high = interval(ours.by_dialogue["jga"], minus=without.by_dialogue["jga"])
+        verdict = "within the noise" if low <= 0 <= high else "beyond the noise"
+        return f"{ours.jga - without.jga:+.2f} ({low:+.1f} to {high:+.1f}): {verdict}"
+
+    return [["Updater", "Ours", "The paper"], ["MLP", gain("redst-mlp"), "+0.4"], ["GRU", gain("redst-gru"), "+0.2"]]
+
+
+def _last_turns() -> Rows:
+    ours = results.read("redst-gru").get("sets", {}).get("2.1", {}).get("jga_by_turns_before_last")
+    return [
+        ["", "T-3", "T-2", "T-1", "T"],
+        ["redst-gru", *([f"{jga:.1f}" for jga in reversed(ours)] if ours else [NOT_RUN] * 4)],
+        ["The paper, ReDST with GRU", "48.7", "44.0", "39.1", "37.7"],
+        ["The paper, TRADE", "41.1", "33.9", "26.9", "28.2"],
+    ]
+
+
+def _extractor() -> Rows:
+    columns = {
+        "turn_belief_accuracy": "Turn-belief accuracy",
+        "true_slots_kept": "True slots kept",
+        "passes_saved": "Passes saved",
+        "names_mapped": "Names mapped",
+        "others_mapped": "Other values mapped",
+    }
+
+    def row(recipe: str, split: str) -> list[str]:
+        found = results.read(recipe).get("checks", {}).get(f"extractor-{split}")
+        return [f"{recipe}, {split}", *(f"{found[key]:.1f}" if found else NOT_RUN for key in columns)]
+
+    return [
+        ["", *columns.values()],
+        row("redst-rule", "test"),
+        ["The paper, test", "80.8", "", "", "60.5", "12.2"],
+        *(row(recipe, "dev") for recipe in ("redst-rule", "redst-short", "redst-short-no-previous")),
+    ]
+
+
+TABLES = {
+    "redst-accuracy": _redst_accuracy,
+    "redst-graph-gain": _graph_gain,
+    "redst-last-turns": _last_turns,
+    "redst-extractor": _extractor,
+}

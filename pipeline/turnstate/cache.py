@@ -1,0 +1,10 @@
+"""Where checkpoints and other files that can be made again are kept."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("TURNSTATE_CACHE") or platformdirs.user_cache_dir("turnstate"))
