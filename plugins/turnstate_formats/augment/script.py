@@ -42,7 +42,7 @@ class Script:
             self.withdraw: 2,
             self.drop_domain: 0.3,
             self.refer: 2.5,
-            self.taxi: 5,
+            self.taxi: 7,
             self.small_talk: 1.5,
         }
         prompted: dict[Move, float] = {self.answer: 3, self.offer: 4, self.offer_two: 1, self.suggest: 1.2}
@@ -183,7 +183,7 @@ class Script:
         ends = dict(
             zip(self.rng.sample(["departure", "destination"], 2), self.rng.sample(places, len(places)), strict=False)
         )
-        between = len(places) == 2 and any(slot.domain == latest for slot in places) and self._chance(0.25)
+        between = len(places) == 2 and any(slot.domain == latest for slot in places) and self._chance(0.45)
         if between:
             first, second = sorted(places, key=lambda slot: slot.domain == latest)
             ends = {"departure": first, "destination": second}
@@ -245,7 +245,7 @@ class Script:
         self.state[slot.id] = value
         booking = self._phrases(self._open(booking=True)[: self.rng.choice([0, 0, 1, 2, 3])])
         reply = self._rule("acceptance-with" if booking else "acceptance", v=said, wishes=" ".join(booking))
-        if self._chance(0.15) and (opening := self.rng.choice([self.open_domain, self.refer])()):
+        if self._chance(0.3) and (opening := self.rng.choice([self.open_domain, self.refer])()):
             reply = self._rule("acceptance-then", accepted=reply, request=opening[1])
         return offer, reply
 
