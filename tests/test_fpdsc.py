@@ -58,7 +58,8 @@ def train(cache, project):
 
 @pytest.fixture(scope="module")
 def frozen(train, tiny_model, tiny_encoder):
-    phases = "phases={teacher = {steps = 200, epochs = 999, rate = 5e-3}, sampled = {steps = 10, epochs = 999}}"
+    teacher = "{steps = 400, epochs = 999, rate = 5e-3, warmup_steps = 20}"
+    phases = f"phases={{teacher = {teacher}, sampled = {{steps = 10, epochs = 999}}}}"
     settings = [f"options.transformers.model={tiny_encoder}", "options.fpdsc-attention.width=32", phases]
     return train("fpdsc-frozen-dual", "frozen", *settings, "training.precision=float32", parent=tiny_model)
 
