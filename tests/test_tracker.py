@@ -75,7 +75,7 @@ def test_a_correction_applies_at_once_and_survives_json(tiny):
 
 
 def test_earlier_messages_never_undo_a_correction(shipped):
-    session = shipped.step(shipped.start(), user="I need a hotel in the north")
+    session = shipped.step(shipped.start(), user="I need a place to stay in the north")
     session = shipped.step(session, assistant="How about Maple Lodge?", user="Yes, book Maple Lodge")
     assert session.state["hotel-name"] == "maple lodge"
     session = shipped.step(session, correction={"hotel-name": None, "hotel-area": "south"}, user="Book it for 2 nights")
