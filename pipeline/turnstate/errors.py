@@ -30,3 +30,12 @@ def raise_all(problems: Iterable[str]) -> None:
     """Report every problem at once, one a line."""
     if message := "\n".join(problems):
         raise TurnstateError(message)
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around the imports of an optional part: turns a missing library into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise TurnstateError(f"{error.name} is missing; in turnstate's folder, run: pip install '.[{extra}]'") from None

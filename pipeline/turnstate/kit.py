@@ -5,7 +5,7 @@ from turnstate.data.database import Findings, Row, Table
 from turnstate.data.dialogue import Label, State, Turn, Utterance, parse_label
 from turnstate.data.files import File
 from turnstate.data.lines import parse_dialogue_lines, parse_json_lines
-from turnstate.errors import located
+from turnstate.errors import did_you_mean, located, needing
 from turnstate.extension import Augmenter, DatabaseReader, DialogueReader, Reader, SchemaReader, hookimpl
 from turnstate.reading import SPLIT_NAMES
 from turnstate.structure import read_document
@@ -34,8 +34,10 @@ __all__ = [
     "Words",
     "cache_folder",
     "closest_run",
+    "did_you_mean",
     "hookimpl",
     "located",
+    "needing",
     "parse_dialogue_lines",
     "parse_json_lines",
     "parse_label",
