@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from turnstate import Database, TurnstateError
-from turnstate.kit import DatabaseReader, File, Row
+from turnstate.kit import DatabaseReader, File, Reader, Row
 from turnstate_formats.files import files_in
 from turnstate_formats.multiwoz.slots import LEFT_OUT
 
 _NO_TABLES = {f"{domain}_db.json" for domain in ("taxi", *LEFT_OUT)}
 """In MultiWOZ's folder. Its taxi file lists colours and makes, and in the official archives is not even JSON."""
+
+
+def readers() -> list[Reader]:
+    return [JsonTables()]
 
 
 class JsonTables(DatabaseReader):

@@ -6,7 +6,9 @@ from typing import Annotated
 from typer import Option
 
 Model = Annotated[str | None, Option(metavar="DIR", help="A model directory. Default: the shipped model.")]
-Database = Annotated[Path | None, Option(metavar="PATH", help="A table of things to book, or a folder of tables.")]
+Database = Annotated[
+    str | None, Option(metavar="PATH|URL", help="Things to book: a table, a folder of tables, or a SQLAlchemy URL.")
+]
 Data = Annotated[Path, Option(metavar="PATH", help="Labelled dialogues: a file, a folder or an archive.")]
 Split = Annotated[str, Option(metavar="NAME", help="train, dev or test, if the data is divided.")]
 Protocol = Annotated[str, Option(metavar="NAME", help="strict, exact, ignore-dontcare or in-ontology.")]
