@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import attrs
 
@@ -34,20 +34,24 @@ class File:
         return PurePath(str(self)).name.lower().removesuffix(".gz")
 
     @contextmanager
-    def open(self) -> Iterator[IO[str]]:
-        """The file's text. Errors raised while it is open are given its name."""
+    def binary(self) -> Iterator[IO[bytes]]:
+        """The file's bytes, unpacked. Errors raised while it is open are given its name."""
         with located(self):
             try:
                 source = zipfile.Path(self.path, self.member) if self.member else self.path
-                with (
-                    source.open("rb") as raw,
-                    io.TextIOWrapper(gzip.open(raw) if str(self).endswith(".gz") else raw, "utf-8-sig") as text,
-                ):
-                    yield text
-            except UnicodeDecodeError:
-                raise TurnstateError("not UTF-8 text; save it as UTF-8") from None
+                with source.open("rb") as raw:
+                    yield cast(IO[bytes], gzip.open(raw)) if str(self).lower().endswith(".gz") else raw
             except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
                 raise TurnstateError(getattr(error, "strerror", None) or f"damaged ({error})") from None
+
+    @contextmanager
+    def open(self) -> Iterator[IO[str]]:
+        """The file's text. Errors raised while it is open are given its name."""
+        with self.binary() as raw, io.TextIOWrapper(raw, "utf-8-sig") as text:
+            try:
+                yield text
+            except UnicodeDecodeError:
+                raise TurnstateError("not UTF-8 text; save it as UTF-8") from None
 
     def head(self) -> str:
         with self.open() as text:

@@ -1,0 +1,5 @@
+"""CSV, TSV and xlsx tables."""
+
+from turnstate.data.sheets import SHEET_SUFFIXES, Sheet, read_sheets
+
+__all__ = ["SHEET_SUFFIXES", "Sheet", "read_sheets"]
