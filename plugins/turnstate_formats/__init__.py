@@ -5,9 +5,10 @@ from turnstate.kit import Reader, hookimpl
 
 @hookimpl
 def turnstate_readers() -> list[Reader]:
-    from turnstate_formats import chat, databases, guided, schemas
+    from turnstate_formats import chat, convlab, databases, guided, inferred, rasa, schemas, tools, transcripts, woz
     from turnstate_formats.multiwoz import original, tables, turnwise
 
+    # The last is asked first.
     return [
         chat.ChatLines(),
         guided.SchemaGuided(),
@@ -16,10 +17,17 @@ def turnstate_readers() -> list[Reader]:
         tables.Tabular(),
         turnwise.Trade(),
         turnwise.InContext(),
-        schemas.TomlSchema(),
+        woz.Woz(),
+        convlab.Unified(),
+        transcripts.Transcripts(),
+        inferred.Inferred(),
         schemas.Ontology(),
+        tools.ToolDefinitions(),
         schemas.GuidedSchema(),
-        databases.JsonTables(),
+        convlab.UnifiedOntology(),
+        rasa.RasaDomain(),
+        schemas.TomlSchema(),
+        *databases.readers(),
     ]
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import attrs
+
 from turnstate import Dialogue
 from turnstate.kit import File, parse_dialogue_lines
 from turnstate_formats.files import Corpus
@@ -19,4 +21,5 @@ class ChatLines(Corpus):
 
     def parse(self, file: File, *, labelled: bool) -> Iterator[Dialogue]:
         with file.open() as text:
-            yield from parse_dialogue_lines(text, labelled=labelled)
+            for dialogue in parse_dialogue_lines(text, labelled=labelled):
+                yield attrs.evolve(dialogue, source=str(file))

@@ -1,11 +1,12 @@
 """Schema files: our TOML, schema-guided JSON, and ontologies."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from turnstate import Schema, Slot
-from turnstate.kit import File, SchemaReader, located, parse_label
+from turnstate.kit import DONTCARE, File, SchemaReader, located, parse_label, squash
 from turnstate_formats.files import expecting
 from turnstate_formats.multiwoz import slots as multiwoz
 
@@ -24,7 +25,7 @@ class GuidedSchema(SchemaReader):
     name = "schema-guided schema"
 
     def recognises(self, path: Path) -> bool:
-        return path.is_file() and '"service_name"' in File(path).head()
+        return bool(re.match(r'\[.*?"service_name"\s*:\s*"', json_head(path), re.DOTALL))
 
     def read(self, path: Path) -> Schema:
         return guided_schema(File(path))
@@ -36,7 +37,7 @@ class Ontology(SchemaReader):
     name = "ontology"
 
     def recognises(self, path: Path) -> bool:
-        return path.is_file() and bool(re.match(r'\{\s*"[^"]+"\s*:\s*\[\s*"', File(path).head()))
+        return bool(re.match(r'\{\s*"[^"]+"\s*:\s*\[\s*"', json_head(path)))
 
     def read(self, path: Path) -> Schema:
         return ontology(File(path))
@@ -69,14 +70,22 @@ def guided_schema(file: File) -> Schema:
 
 
 def _slot(service: str, record: Any) -> Slot:
-    """The format has no kinds beyond categories, so the last word of a slot's name tells its kind."""
-    last = re.split(r"[\W_]+", record["name"].lower())[-1]
-    values = tuple(map(str, record.get("possible_values") or ()))
-    kind = "category" if record.get("is_categorical") and values else last if last in ("time", "date") else "text"
-    return Slot(
-        id=slot_id(service, record["name"]),
-        description=record.get("description", ""),
-        kind=kind,  # type: ignore[arg-type]
-        values=values,
-        identifies=last == "name",
-    )
+    values = record.get("possible_values") or ()
+    name = slot_id(service, record["name"])
+    return make_slot(name, record.get("description", ""), values, "category" if record.get("is_categorical") else None)
+
+
+def make_slot(name: str, description: str = "", values: Iterable[object] = (), kind: str | None = None) -> Slot:
+    """A slot from a format with fewer kinds than ours. Failing a kind, the last word of the name tells one."""
+    last = ["", *re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())][-1]
+    listed = tuple(dict.fromkeys(text for value in values if squash(text := str(value).strip()) not in ("", DONTCARE)))
+    if kind is None or (kind == "category" and not listed):
+        kind = last if last in ("time", "date") else "text"
+    return Slot(id=name, description=description, kind=kind, values=listed, identifies=last == "name")  # type: ignore[arg-type]
+
+
+def json_head(path: Path) -> str:
+    """How a JSON file begins; nothing for a folder, an archive, JSON Lines or a table."""
+    file = File(path)
+    other = file.name.endswith((".zip", ".jsonl", ".ndjson", ".csv", ".tsv"))
+    return file.head() if path.is_file() and not other else ""

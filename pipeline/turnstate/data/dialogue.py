@@ -98,6 +98,15 @@ class Dialogue:
     id: str
     messages: tuple[Message, ...]
     labels: tuple[Label | None, ...] = ()
+    source: str = attrs.field(default="", eq=False, repr=False, kw_only=True)
+    lines: tuple[int, ...] = attrs.field(default=(), eq=False, repr=False, kw_only=True)
+    """The file that it was read from and each message's line there, if the format has lines."""
+
+    def place(self, message: int | None = None) -> str:
+        """Where to find the dialogue, or one of its messages."""
+        line = self.lines[message or 0 :][:1]
+        name = f"dialogue {self.id}" if message is None else f"dialogue {self.id}, message {message}"
+        return ": ".join(filter(None, [self.source, *(f"line {number}" for number in line), name]))
 
     @functools.cached_property
     def turns(self) -> list[Turn]:
@@ -128,6 +137,14 @@ class Dialogue:
         check_roles({message.role for message in messages})
         split_turns(messages)  # refuses an oversized turn while its place is known
         return cls(scalar_text(data.get("id", ""), "'id'"), tuple(messages), tuple(labels))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `from_dict` reads."""
+        messages = [message.to_dict() for message in self.messages]
+        for turn, label in zip(self.turns, self.labels, strict=False):
+            if label is not None:
+                messages[turn.user.message]["state"] = {slot: "|".join(values) for slot, values in label.items()}
+        return {"id": self.id, "messages": messages}
 
     def previous_labels(self) -> list[State]:
         """The labelled state before each turn. Of several right values, the one first held stays."""

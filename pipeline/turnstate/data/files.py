@@ -40,7 +40,8 @@ class File:
             try:
                 source = zipfile.Path(self.path, self.member) if self.member else self.path
                 with source.open("rb") as raw:
-                    yield cast(IO[bytes], gzip.open(raw)) if str(self).lower().endswith(".gz") else raw
+                    packed = str(self).lower().endswith(".gz")
+                    yield cast(IO[bytes], gzip.GzipFile(mode="rb", fileobj=raw)) if packed else raw
             except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
                 raise TurnstateError(getattr(error, "strerror", None) or f"damaged ({error})") from None
 
@@ -54,6 +55,9 @@ class File:
                 raise TurnstateError("not UTF-8 text; save it as UTF-8") from None
 
     def head(self) -> str:
+        """How the text begins. A workbook has none."""
+        if self.name.endswith(".xlsx"):
+            return ""
         with self.open() as text:
             return text.read(_HEAD).lstrip()
 

@@ -32,4 +32,4 @@ def parse_dialogue_lines(stream: IO[str], *, labelled: bool) -> Iterator[Dialogu
     for number, value in parse_json_lines(stream):
         with located(f"line {number}"):
             dialogue = Dialogue.from_dict(value, labelled=labelled)
-        yield dialogue if dialogue.id else attrs.evolve(dialogue, id=f"line-{number}")
+        yield attrs.evolve(dialogue, id=dialogue.id or f"line-{number}", lines=(number,) * len(dialogue.messages))

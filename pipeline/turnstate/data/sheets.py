@@ -158,8 +158,9 @@ def _sheet(name: str, place: str, records: list[_Record]) -> Sheet:
     for column in unnamed:
         if stray := next(((number, cells) for number, cells in body if _cell(cells, column)), None):
             raise TurnstateError(
-                f"line {stray[0]}: {stray[1][column][:40]!r} is in column {column + 1}, which the header on line {line} "
-                "does not name; name it, quote a cell that holds the separator, or delete what is above the header"
+                f"line {stray[0]}: {stray[1][column][:40]!r} is in column {column + 1}, which the header on "
+                f"line {line} does not name; name it, quote a cell that holds the separator, "
+                "or delete what is above the header"
             )
     padding = [""] * len(names)
     rows = [{text: padded[column] for column, text in columns} for padded in (cells + padding for _, cells in body)]
