@@ -29,7 +29,7 @@ def _files(path: Path) -> dict[str, File]:
     files = files_in(path)
     tables = [file for file in files if file.name.endswith(SHEET_SUFFIXES)]
     if len(files) == 1 and not path.is_dir():
-        return {"": file for file in tables if not file.head().startswith("# Dialogue ID\t")}
+        return {"": tables[0]} if tables and not tables[0].head().startswith("# Dialogue ID\t") else {}
     found: dict[str, File] = {}
     for file in tables:
         split = _split_named(file.name) or ("" if file.name.startswith("dialogues") else None)

@@ -39,6 +39,7 @@ _ROLES = {
     **dict.fromkeys(("assistant", "bot", "agent", "ai", "sys"), "assistant"),
     **{role: role for role in ("system", "developer", "tool", "function")},
 }
+_WORKBOOK_ROWS = 1_048_576
 _SLOT_MARK = re.compile(r"state[.:] ?", re.IGNORECASE)
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 """How a cell begins that a spreadsheet would run, or that was escaped for it with an apostrophe."""
@@ -157,7 +158,7 @@ def write_dialogue_sheet(path: Path, dialogues: Sequence[Dialogue], slots: Seque
     if path.suffix.lower() == ".xlsx":
         _write_workbook(path, grid)
         return
-    with path.open("w", encoding="utf-8-sig", newline="") as text:
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as text:
         writer = csv.writer(text, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", quoting=csv.QUOTE_ALL)
         writer.writerows([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in grid)
 
@@ -184,6 +185,8 @@ def _write_workbook(path: Path, grid: list[list[str]]) -> None:
 
     header = grid[0]
     numeric = (header.index("message_number"), header.index(CONFIDENCE))
+    if len(grid) > _WORKBOOK_ROWS:
+        raise TurnstateError(f"a workbook holds {_WORKBOOK_ROWS:,} rows, not {len(grid):,}; write a .csv file")
     with path.open("wb") as raw, xlsxwriter.Workbook(raw, {"in_memory": True}) as book:
         sheet = book.add_worksheet("dialogues")
         # The text format keeps what is typed later, such as 7:30 or 007, as it is typed.

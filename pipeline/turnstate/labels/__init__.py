@@ -1,0 +1,1 @@
+"""Drafting labels for logs, and checking labels before training."""

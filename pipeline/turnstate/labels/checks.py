@@ -1,0 +1,137 @@
+"""What is wrong with labelled dialogues, or likely to be."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+import attrs
+
+from turnstate.data.dialogue import Dialogue, Label
+from turnstate.data.schema import Schema, Slot
+from turnstate.data.transcripts import MODEL_LABELLED, STATUS
+from turnstate.errors import did_you_mean
+from turnstate.text.mentions import closest_run, words_of
+from turnstate.text.values import DONTCARE, squash
+
+FEW_EXAMPLES = 10
+"""A slot needs to be filled in at least this many training dialogues."""
+
+YES_OR_NO = frozenset({"yes", "no", "true", "false"})
+"""Values that are meant far more often than they are said."""
+
+Splits = Mapping[str, Sequence[Dialogue]]
+"""The first is the one to train on, unless it is called `dev` or `test`."""
+
+
+@attrs.frozen
+class Problem:
+    """An error spoils training or its score. A warning asks for a look."""
+
+    severity: Literal["error", "warning"]
+    kind: str
+    place: str
+    text: str
+
+
+def count_turns(dialogues: Sequence[Dialogue]) -> dict[str, int]:
+    turns = [turn for dialogue in dialogues for turn in dialogue.turns]
+    return {
+        "dialogues": len(dialogues),
+        "turns": len(turns),
+        "labelled": sum(label is not None for dialogue in dialogues for label in dialogue.labels),
+        "model_labelled": sum(turn.user.fields.get(STATUS) == MODEL_LABELLED for turn in turns),
+    }
+
+
+def count_examples(dialogues: Sequence[Dialogue], schema: Schema) -> dict[str, int]:
+    """For each slot, the dialogues that fill it."""
+    filled = Counter(
+        slot
+        for dialogue in dialogues
+        for slot in {schema[name].id for label in dialogue.labels for name in label or () if name in schema}
+    )
+    return {slot.id: filled[slot.id] for slot in schema}
+
+
+def find_problems(splits: Splits, schema: Schema) -> list[Problem]:
+    """Errors first, and those of one kind together."""
+    problems = list(_repeats(splits))
+    for name, dialogues in splits.items():
+        problems += _whole_split(name, dialogues)
+        for dialogue in dialogues:
+            problems += _labels(dialogue, schema)
+    name, training = next(iter(splits.items()))
+    for slot, count in count_examples(training, schema).items():
+        if count < FEW_EXAMPLES and name not in ("dev", "test"):
+            text = f"filled in {count} of {len(training):,} dialogues; it needs {FEW_EXAMPLES} or more"
+            problems.append(Problem("warning", "few-examples", f"{name}: slot {slot}", text))
+    return sorted(problems, key=lambda problem: (problem.severity, problem.kind))
+
+
+def _repeats(splits: Splits) -> Iterator[Problem]:
+    """A dialogue is known by its words, since an id often changes on the way into a split."""
+    first: dict[tuple[str, ...], tuple[str, Dialogue]] = {}
+    for name, dialogues in splits.items():
+        ids: dict[str, Dialogue] = {}
+        for dialogue in dialogues:
+            if (namesake := ids.setdefault(dialogue.id.casefold(), dialogue)) is not dialogue:
+                yield Problem("warning", "repeated-id", dialogue.place(), f"the id is also that of {namesake.place()}")
+            said = tuple(squash(utterance.text) for turn in dialogue.turns for utterance in turn.utterances)
+            split, twin = first.setdefault(said, (name, dialogue))
+            if split != name and any(said):
+                text = f"in {name}, and with the same words in {split}: {twin.place()}"
+                yield Problem("error", "shared-dialogue", dialogue.place(), text)
+
+
+def _whole_split(name: str, dialogues: Sequence[Dialogue]) -> Iterator[Problem]:
+    labels = [[label for label in dialogue.labels if label is not None] for dialogue in dialogues]
+    if not any(labels):
+        yield Problem("error", "no-labels", name, "no user message has a state; `turnstate data label` drafts them")
+    kept = [slot in after for each in labels for before, after in zip(each, each[1:], strict=False) for slot in before]
+    if len(kept) >= 5 and 2 * sum(kept) < len(kept):
+        text = "most values are gone by the next turn; a label is the whole state so far, not only what changed"
+        yield Problem("warning", "partial-states", name, text)
+
+
+def _labels(dialogue: Dialogue, schema: Schema) -> Iterator[Problem]:
+    """Each value is looked at once, where it first appears."""
+    before: Label = {}
+    for n, (turn, label) in enumerate(zip(dialogue.turns, dialogue.labels, strict=False)):
+        for name, values in (label or {}).items():
+            if set(values) & set(before.get(name, ())):
+                continue
+            place, stated = dialogue.place(turn.user.message), f"{name} is {'|'.join(values)!r}"
+            if name not in schema:
+                hint = did_you_mean(name, (slot.id for slot in schema))
+                yield Problem("error", "unknown-slot", place, f"unknown slot {name!r}{hint}")
+            elif not any(map((slot := schema[name]).allows, values)):
+                why = (
+                    f"not listed{did_you_mean(values[0], slot.values)}"
+                    if slot.kind == "category"
+                    else f"no {slot.kind}"
+                )
+                yield Problem("warning", "forbidden-value", place, f"{stated}, which is {why}")
+            else:
+                texts = [said.text for past in dialogue.turns[n::-1] for said in past.utterances]
+                if not any(_supported(slot, value, texts, before) for value in values):
+                    yield Problem("warning", "unsupported-label", place, f"{stated}, which nobody has said by then")
+        before = before if label is None else label
+
+
+def _supported(slot: Slot, value: str, texts: Sequence[str], before: Label) -> bool:
+    """Whether the value is said in some spelling, or is another slot's, or needs no saying."""
+    if value == DONTCARE or squash(value) in YES_OR_NO or any(value in held for held in before.values()):
+        return True
+    if any(mentions(slot, value, text) for text in texts):
+        return True
+    return slot.kind in ("text", "category") and closest_run(value, map(words_of, texts)) is not None
+
+
+def mentions(slot: Slot, value: str, text: str) -> int:
+    """How often the text says the value. `7:30` may be either half of the day, and `two` is `2`."""
+    words = words_of(text)
+    if slot.kind == "category" and value.isdigit():
+        slot = attrs.evolve(slot, kind="number")
+    readings = [slot, attrs.evolve(slot, earliest="12:00")] if slot.kind == "time" else [slot]
+    runs = [run for reading in readings for run in words.find(reading, slot.key(value))]
+    return len({first for first, _ in runs or words.runs.get(squash(value), ())})

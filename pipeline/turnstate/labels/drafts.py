@@ -1,0 +1,149 @@
+"""Draft labels, from the tool calls in a log or from a tracker, each with a rough confidence."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
+
+import attrs
+
+from turnstate.data.dialogue import Dialogue, Label, parse_label
+from turnstate.data.schema import Schema, Slot
+from turnstate.data.transcripts import CONFIDENCE, MODEL_LABELLED, STATUS, UNLABELLED
+from turnstate.errors import TurnstateError
+from turnstate.labels.calls import parse_arguments, slot_for, tool_calls
+from turnstate.labels.checks import YES_OR_NO, mentions
+from turnstate.text.dates import speaks_of_a_date
+from turnstate.text.mentions import words_of
+from turnstate.text.values import squash
+from turnstate.tracking.session import Session
+
+Draft = tuple[Label | None, float | None]
+"""A turn's state, and how far to trust it."""
+
+Warn = Callable[[str, str], None]
+"""Takes a place, and what was left out there."""
+
+# A tool call says what was wanted but not since when. These only rank the drafts; they are not probabilities.
+_SAID_ONCE, _UNCONFIRMED, _SAID_OFTEN_OR_OFFERED, _UNSAID = 0.9, 0.8, 0.6, 0.3
+
+_DATE_OPENERS = ("this", "next")
+_DATE_WORDS = 5
+
+
+def from_session(session: Session, schema: Schema) -> list[Draft]:
+    """The schema's part of each state. A turn is as certain as its least certain change."""
+    drafts: list[Draft] = []
+    for turn in session.turns:
+        state = {schema[slot].id: value for slot, value in turn.state.items() if slot in schema}
+        confidences = [edit.confidence for edit in turn.edits if edit.slot in schema and edit.confidence is not None]
+        drafts.append((parse_label(state), min(confidences, default=None)))
+    return drafts
+
+
+def from_calls(dialogue: Dialogue, schema: Schema, warn: Warn) -> list[Draft]:
+    """Each argument holds from the turn that says it until a later call changes it."""
+    turns = dialogue.turns
+    changes: list[dict[str, str]] = [{} for _ in turns]
+    trust = [_SAID_ONCE] * len(turns)
+    called: dict[str, tuple[int, str]] = {}
+    last = -1
+    for last, slot, value in _arguments(dialogue, schema, warn):
+        since, held = called.get(slot.id, (-1, None))
+        called[slot.id] = (last, value)
+        if value != held:
+            turn, said, confidence = _origin(dialogue, slot, value, range(min(since + 1, last), last + 1))
+            changes[turn][slot.id], trust[turn] = said, min(trust[turn], confidence)
+    if last < 0:
+        return [(None, None)] * len(turns)
+    state: dict[str, str] = {}
+    drafts: list[Draft] = []
+    for n, changed in enumerate(changes):
+        state |= changed
+        drafts.append((parse_label(state), trust[n] if n <= last else _UNCONFIRMED))
+    return drafts
+
+
+def _arguments(dialogue: Dialogue, schema: Schema, warn: Warn) -> Iterator[tuple[int, Slot, str]]:
+    """(the turn before the call, slot, value) for each argument that the schema has room for."""
+    turn = -1
+    for index, message in enumerate(dialogue.messages):
+        turn += message.role == "user"
+        for tool, logged in tool_calls(message) if turn >= 0 else ():
+            try:
+                arguments = parse_arguments(logged)
+            except TurnstateError as error:
+                warn(dialogue.place(index), f"{tool}: {error}")
+                continue
+            for argument, value in arguments.items():
+                try:
+                    slot = slot_for(tool, argument, schema)
+                    yield turn, slot, "|".join(_spelt(slot, part) for part in value.split("|"))
+                except TurnstateError as error:
+                    warn(dialogue.place(index), f"{tool}: {error}")
+
+
+def _spelt(slot: Slot, value: str) -> str:
+    """As the slot lists it, where a JSON boolean may be listed as `true`, or in normal form."""
+    listed = slot.listed(value) or slot.listed({"yes": "true", "no": "false"}.get(value, value))
+    if not listed and not slot.allows(value):
+        raise TurnstateError(f"{slot.id} cannot be {value[:60]!r}")
+    return listed or slot.normalise(value) or value
+
+
+def _origin(dialogue: Dialogue, slot: Slot, value: str, window: range) -> tuple[int, str, float]:
+    """The turn in which the user first says the value, or else last answers an offer of it; and the label to write."""
+    if squash(value) in YES_OR_NO:
+        return window[-1], value, _UNSAID
+    found: dict[str, list[tuple[int, str]]] = {"user": [], "assistant": []}
+    for n in window:
+        time = next((turn.time for turn in dialogue.turns[n::-1] if turn.time), None)
+        for utterance in dialogue.turns[n].utterances:
+            found[utterance.role] += [(n, said) for said in _sayings(slot, value, utterance.text, time)]
+    if found["user"]:
+        return *found["user"][0], _SAID_ONCE if len(found["user"]) == 1 else _SAID_OFTEN_OR_OFFERED
+    return (*found["assistant"][-1], _SAID_OFTEN_OR_OFFERED) if found["assistant"] else (window[-1], value, _UNSAID)
+
+
+def _sayings(slot: Slot, value: str, text: str, time: datetime | None) -> list[str]:
+    """A label for each mention. That of a date is the words said, since those are what a tracker can find."""
+    if count := sum(mentions(slot, part, text) for part in value.split("|")):
+        return [value] * count
+    if not re.fullmatch(r"2\d{3}-\d\d-\d\d", value) or not (day := slot.resolve(value)):
+        return []
+    # In a log without times, the words only need to fit the day before.
+    time = time or datetime.fromisoformat(day) - timedelta(1)
+    words = words_of(text)
+    single = [words.said((n, n)) for n in range(len(words.spans))]
+    ends = [n for n, word in enumerate(single) if speaks_of_a_date(word) or word.casefold() in _DATE_OPENERS]
+    runs = [(first, last) for first in ends for last in ends if 0 <= last - first < _DATE_WORDS]
+    phrases = sorted((words.said(run) for run in runs if _only_a_date(single[run[0] : run[1] + 1])), key=len)
+    return next(([phrase] for phrase in reversed(phrases) if slot.resolve(phrase, time) == day), [])
+
+
+def _only_a_date(words: Sequence[str]) -> bool:
+    """Not a bare number, and not a date with a time or anything else around it."""
+    between = (*_DATE_OPENERS, "of", "the", "after")
+    dated = all(speaks_of_a_date(word) or word.casefold() in between for word in words)
+    return dated and not all(map(str.isdigit, words)) and not any(re.search(r":|\d[ap]m", word) for word in words)
+
+
+def with_drafts(dialogue: Dialogue, drafts: Sequence[Draft]) -> Dialogue:
+    """The dialogue with its drafts marked as such. A label that it already has is kept."""
+    messages, labels = list(dialogue.messages), []
+    given = dialogue.labels or (None,) * len(drafts)
+    for turn, label, (draft, confidence) in zip(dialogue.turns, given, drafts, strict=True):
+        marks: dict[str, object] = {STATUS: turn.user.fields.get(STATUS, "given")}
+        if label is None:
+            marks = {STATUS: UNLABELLED if draft is None else MODEL_LABELLED}
+            marks |= {} if confidence is None else {CONFIDENCE: round(confidence, 2)}
+        message = messages[turn.user.message]
+        messages[turn.user.message] = attrs.evolve(message, fields={**message.fields, **marks})
+        labels.append(draft if label is None else label)
+    return attrs.evolve(dialogue, messages=tuple(messages), labels=tuple(labels))
+
+
+def certainty(dialogue: Dialogue) -> float:
+    """That of its least certain draft; 0 if nothing at all was found, and 1 if it needed no draft."""
+    drafted = [t.user.fields for t in dialogue.turns if t.user.fields[STATUS] in (MODEL_LABELLED, UNLABELLED)]
+    known = [fields[CONFIDENCE] for fields in drafted if isinstance(fields.get(CONFIDENCE), float)]
+    return min(known, default=0.0 if drafted else 1.0)
