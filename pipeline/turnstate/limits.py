@@ -11,3 +11,9 @@ DIALOGUE_MESSAGES = 2_000
 
 LINE_CHARACTERS = 5_000_000
 """One line of a JSON Lines file."""
+
+TABLE_ROWS = 1_000_000
+"""Rows of one table of a database."""
+
+TABLE_FILE_BYTES = 200_000_000
+"""A database file that is read whole, as all but SQLite's are."""

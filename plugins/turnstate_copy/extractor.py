@@ -1,7 +1,7 @@
 """The `copy` extractor."""
 
-import functools
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import attrs
 import torch
@@ -44,6 +44,19 @@ class _Remembered:
     """Each filled slot's value, and for how many turns it has been held."""
 
 
+class _Described(NamedTuple):
+    """What depends on the weights and the schema alone."""
+
+    queries: Tensor
+    """(slots, width)"""
+    listed_keys: Tensor
+    """(slots, most listed values, width)"""
+    unlisted: Tensor
+    """(slots, most listed values): true for padding."""
+    sources: Tensor
+    """(slots, slots): whether the first may copy from the second."""
+
+
 class CopyExtractor(Extractor):
     """Reads each turn once for all slots, and copies values from the text, the schema or another slot."""
 
@@ -77,6 +90,28 @@ class CopyExtractor(Extractor):
         with torch.no_grad():
             self.biases.bias.copy_(torch.cat([torch.zeros(5), recency(torch.ones(1), options.window)[0]]))
             self.biases.bias[KEEP] = _KEEP_AT_FIRST
+        self._fixed: _Described | None = None
+        self.register_load_state_dict_post_hook(lambda module, _: setattr(module, "_fixed", None))
+
+    def train(self, mode: bool = True) -> Self:
+        self._fixed = None
+        return super().train(mode)
+
+    def _described(self, context: Context, encoder: Encoder) -> _Described:
+        fixed = not (self.training or torch.is_grad_enabled())
+        if fixed and self._fixed is not None and self._fixed.queries.device == context.device:
+            return self._fixed
+        schema, device = context.schema, context.device
+        texts, listed_texts = _schema_texts(schema)
+        queries = self.describe(_vectors(encoder, texts).view(len(schema), -1)) + self.offsets.stacked()
+        with torch.autocast(device.type, enabled=False):
+            keys = self.listed(_vectors(encoder, listed_texts)).view(len(schema), -1, self.width) * self.width**-0.25
+        counts = torch.tensor([len(slot.values) for slot in schema], device=device)
+        unlisted = torch.arange(keys.shape[1], device=device) >= counts[:, None]
+        sources = torch.tensor([[may_copy(slot, source) for source in schema] for slot in schema], device=device)
+        described = _Described(queries, keys, unlisted, sources)
+        self._fixed = described if fixed else None
+        return described
 
     def forward(self, given: Encoding | None, context: Context, memory: Memory) -> tuple[Belief, Memory]:
         assert given is not None and context.encoder is not None
@@ -85,13 +120,14 @@ class CopyExtractor(Extractor):
         window = Window([entry.turns for entry in before], new, self.options.window)
         ages = [_ages(entry.ages, states) for entry, states in zip(before, context.previous, strict=True)]
 
-        slots = self._queries(context, context.encoder, ages)
+        described = self._described(context, context.encoder)
+        slots = described.queries + self._holding(context, context.encoder, ages)
         *attended, starts, _, _ = window.vectors.split(self.width, -1)
         buckets = nn.functional.one_hot(window.token_buckets, 2 * window.size + 1).to(starts.dtype)
         for layer, keys, values in zip(self.layers, attended[::2], attended[1::2], strict=True):
             slots = layer(slots, keys, values, buckets)
         features = self.norm(slots)
-        routes = self._routes(features, window, context, context.encoder)
+        routes = self._routes(features, window, context, described)
 
         after = [
             _Remembered((*entry.turns, *turns)[-window.size :], held[-1])
@@ -112,27 +148,22 @@ class CopyExtractor(Extractor):
             for dialogue in zip(context.turns, encoding.tokens, vectors, strict=True)
         ]
 
-    def _queries(
+    def _holding(
         self, context: Context, encoder: Encoder, ages: Sequence[Sequence[dict[str, tuple[str, int]]]]
     ) -> Tensor:
-        """(batch, turns, slots, width): what each slot is, what it holds, and since when."""
-        texts, _ = _schema_texts(context.schema)
-        described = self.describe(_vectors(encoder, texts).view(len(context.schema), -1))
-        described = described + self.offsets.stacked()
-
+        """(batch, turns, slots, width): what each slot holds, and since when."""
         values = {"": 0}
         held = context.per_slot(lambda value: values.setdefault(value or "", len(values)), torch.long)
         age = torch.zeros(context.shape, dtype=torch.long)
         for b, turns in enumerate(ages):
             age[b, : len(turns)] = torch.tensor([[t.get(s.id, ("", 0))[1] for s in context.schema] for t in turns])
         holding = nn.functional.embedding(held, self.held(_vectors(encoder, list(values))))
-        return described + holding + self.age(age.to(context.device))
+        return holding + self.age(age.to(context.device))
 
-    def _routes(self, features: Tensor, window: Window, context: Context, encoder: Encoder) -> Routes:
+    def _routes(self, features: Tensor, window: Window, context: Context, described: _Described) -> Routes:
         schema, device = context.schema, context.device
         *pointers, ends = self.pointers(features).split(self.width, -1)
         starts, openers, later = window.vectors.split(self.width, -1)[-3:]
-        _, listed_texts = _schema_texts(schema)
         with torch.autocast(device.type, enabled=False):
             to_listed, to_slot, slot_keys, to_start = (part.float() * self.width**-0.25 for part in pointers)
             operations, listed_bias, slot_bias, bucket_bias = self.biases(features.float()).split(
@@ -142,12 +173,10 @@ class CopyExtractor(Extractor):
             penalty = 0.0 if self.training else self.options.keep_penalty
             operations = operations + ~filled[..., None] * operations.new_tensor([-penalty, NEVER, 0])
 
-            listed_keys = self.listed(_vectors(encoder, listed_texts)).view(len(schema), -1, self.width)
-            listed = torch.einsum("btsw,svw->btsv", to_listed, listed_keys * self.width**-0.25) + listed_bias
-            counts = torch.tensor([len(slot.values) for slot in schema], device=device)
-            listed = listed.masked_fill(torch.arange(listed.shape[-1], device=device) >= counts[:, None], NEVER)
+            listed = torch.einsum("btsw,svw->btsv", to_listed, described.listed_keys) + listed_bias
+            listed = listed.masked_fill(described.unlisted, NEVER)
 
-            sources = filled[:, :, None] & torch.tensor(_sources(schema), device=device)
+            sources = filled[:, :, None] & described.sources
             slots = (to_slot @ slot_keys.mT + slot_bias).masked_fill(~sources, NEVER)
 
             start_keys = _at(starts, window.first_token).float() * self.width**-0.25
@@ -174,18 +203,12 @@ def _vectors(encoder: Encoder, texts: Sequence[str]) -> Tensor:
     return nn.functional.layer_norm(vectors, vectors.shape[-1:], eps=1e-8)
 
 
-@functools.lru_cache(maxsize=8)
 def _schema_texts(schema: Schema) -> tuple[list[str], list[str]]:
     """Three texts for each slot, and each slot's listed values padded to one length."""
     most = max(1, *(len(slot.values) for slot in schema))
     described = [text for slot in schema for text in (slot.domain, slot.name, slot.description or slot.name)]
     listed = [value for slot in schema for value in (*slot.values, *[""] * (most - len(slot.values)))]
     return [text.replace("_", " ") for text in described], listed
-
-
-@functools.lru_cache(maxsize=8)
-def _sources(schema: Schema) -> list[list[bool]]:
-    return [[may_copy(slot, source) for source in schema] for slot in schema]
 
 
 def _ages(before: dict[str, tuple[str, int]], states: Sequence[State]) -> list[dict[str, tuple[str, int]]]:

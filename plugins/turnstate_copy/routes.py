@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from turnstate import Evidence, Slot
-from turnstate.kit import DONTCARE, MAX_WORDS, State, closest_run
+from turnstate.kit import DONTCARE, MAX_WORDS, State, closest_run, squash
 from turnstate.stages import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Candidates, Context, Gold, Proposal
 from turnstate_copy.layers import NEVER
 from turnstate_copy.window import Passage, Window
@@ -86,20 +86,23 @@ class Routes:
             for n, other in enumerate(context.schema)
             if other.id in previous and may_copy(slot, other) and slot.key(previous[other.id]) in keys
         ]
+        # Where "11 am" is written as said, the span "11" is the same time but another value.
+        verbatim = sorted(set(map(squash, values))) if context.known.as_said(slot) else []
         mentions = sorted({key for value in values for key in context.known.keys(slot, value)})
-        routes += self._spans(slot, mentions, passages)
+        routes += list(self._spans(None, verbatim, passages)) or self._spans(slot, mentions, passages)
         if not routes and slot.kind == "text" and (key := closest_run(values[0], (p.words for p in passages))):
             return list(self._spans(slot, [key], passages))
         return routes
 
-    def _spans(self, slot: Slot, keys: Sequence[str], passages: Sequence[Passage]) -> Iterator[Route]:
+    def _spans(self, slot: Slot | None, keys: Sequence[str], passages: Sequence[Passage]) -> Iterator[Route]:
+        """The runs that have one of the slot's keys or, without a slot, one of these squashed texts."""
         for passage in passages:
             for key in keys:
-                for first, last in passage.words.find(slot, key):
+                for first, last in passage.words.find(slot, key) if slot else passage.words.runs.get(key, ()):
                     yield self.first_word + passage.first_word + first, last - first + 1
 
     def candidates(self, context: Context) -> Candidates:
-        """Write out the likely routes' values. One that the slot forbids counts as keep."""
+        """Write out the likely routes' values. One that the slot forbids counts as keep, and is noted if it led."""
         probabilities = self.log_probs.exp() * context.turn_mask()[:, :, None, None]
         best, columns = probabilities[..., FIRST_VALUE:].topk(min(_MOST_ROUTES, probabilities.shape[-1] - FIRST_VALUE))
         likely = best > _FAINTEST
@@ -117,28 +120,33 @@ class Routes:
 
         routes, rejected = [], torch.zeros(len(found), dtype=torch.bool, device=context.device)
         for n, (b, t, s, chosen, length) in enumerate(found):
-            if proposal := self._propose(context, b, t, context.schema.slots[s], (chosen, length)):
-                routes.append(((b, t, s), proposal))
-            else:
-                rejected[n] = True
+            value, said, evidence = self._read(context, b, t, context.schema.slots[s], (chosen, length))
+            if value is not None:
+                routes.append(((b, t, s), Proposal(value, evidence)))
+                continue
+            rejected[n] = True
+            reportable = context.trace is not None and said != DONTCARE
+            first = reportable and all(earlier[:3] != [b, t, s] for earlier in found[:n])
+            if first and chances[order[n]] > probabilities[b, t, s, :FIRST_VALUE].max():
+                context.note("rejected", (b, t, context.schema.slots[s].id, said, evidence))
         lost = (*places[route][order][rejected].T, torch.tensor(KEEP, device=context.device))
         operations = probabilities[..., :FIRST_VALUE].index_put(lost, chances[order][rejected], accumulate=True)
         return Candidates.from_routes(context, operations, routes, chances[order][~rejected])
 
-    def _propose(self, context: Context, dialogue: int, turn: int, slot: Slot, route: Route) -> Proposal | None:
+    def _read(
+        self, context: Context, dialogue: int, turn: int, slot: Slot, route: Route
+    ) -> tuple[str | None, str, Evidence | None]:
+        """The route's value, or None if the slot forbids it; the words that it came from; and their place."""
         column, length = route
         if column < self.first_slot:
             listed = slot.values[column - FIRST_VALUE]
-            return Proposal(listed, self._mention(dialogue, turn, slot, listed))
+            return listed, listed, self._mention(dialogue, turn, slot, listed)
         if column < self.first_word:
             source = context.schema.slots[column - self.first_slot].id
             said, evidence = context.previous[dialogue][turn][source], Evidence(slot=source)
         else:
             said, evidence = self.window.quote(dialogue, column - self.first_word, length)
-        value = context.known.write(slot, said)
-        if value is None:
-            context.note("rejected", (dialogue, turn, slot.id, said))
-        return None if value is None else Proposal(value, evidence)
+        return context.known.write(slot, said), said, evidence
 
     def _mention(self, dialogue: int, turn: int, slot: Slot, value: str) -> Evidence | None:
         """Where this turn says a listed value, if it does so just once. A bare yes or no shows nothing."""

@@ -9,12 +9,12 @@ from rich.text import Text
 from turnstate.cli.terminal import plain
 from turnstate.data.database import Findings, Match
 from turnstate.data.dialogue import State, split_turns
-from turnstate.data.edits import Edit
+from turnstate.data.edits import Edit, Rejection
 from turnstate.data.schema import Schema
-from turnstate.tracking.session import Session
+from turnstate.tracking.session import Session, TrackedTurn
 
 
-def state_text(state: State, edits: Sequence[Edit]) -> Text:
+def state_text(state: State, edits: Sequence[Edit], dates: State | None = None) -> Text:
     """One slot a line. `+` marks a slot that this turn set, and `-` one that it cleared."""
     changed = {edit.slot for edit in edits}
     lines = []
@@ -23,8 +23,20 @@ def state_text(state: State, edits: Sequence[Edit]) -> Text:
             lines.append(Text(plain(f"- {slot}"), "bold red"))
         else:
             mark, style = ("+", "bold green") if slot in changed else (" ", "dim")
-            lines.append(Text(plain(f"{mark} {slot}: {state[slot]}"), style))
+            day = (dates or {}).get(slot, state[slot])
+            lines.append(Text(plain(f"{mark} {slot}: {state[slot]}" + f" ({day})" * (day != state[slot])), style))
     return Text("\n").join(lines or [Text("  (empty)", "dim")])
+
+
+def rejections_text(rejections: Sequence[Rejection]) -> Text:
+    lines = [f'x {rejection.slot}: "{rejection.value}" is {rejection.reason}' for rejection in rejections]
+    return Text("\n").join(Text(plain(line), "bold red") for line in lines)
+
+
+def turn_text(turn: TrackedTurn | Session, findings: Findings, schema: Schema) -> Text:
+    """The state, the values that were rejected, and what the database says."""
+    state = state_text(turn.state, turn.edits, turn.dates)
+    return Text("\n").join(filter(None, [state, rejections_text(turn.rejections), findings_text(findings, schema)]))
 
 
 def findings_text(findings: Findings, schema: Schema) -> Text:
@@ -44,7 +56,7 @@ def dialogue_table(name: str, session: Session, schema: Schema) -> Table:
     """A row for each turn. What the database says is shown for the domains that the turn changed."""
     table = Table(title=Text(plain(name)), box=box.SIMPLE_HEAD, show_lines=False, leading=1, pad_edge=False)
     table.add_column("Conversation", ratio=1, overflow="fold")
-    table.add_column("State  (+ set, - cleared)", ratio=1, overflow="fold")
+    table.add_column("State  (+ set, - cleared, x rejected)", ratio=1, overflow="fold")
     for turn, tracked in zip(split_turns(session.messages), session.turns, strict=True):
         said = [
             Text(plain(f"{utterance.role.capitalize()}: {utterance.text}"), "" if utterance.role == "user" else "dim")
@@ -55,6 +67,5 @@ def dialogue_table(name: str, session: Session, schema: Schema) -> Table:
             tuple(match for match in tracked.findings.matches if match.domain in domains),
             tuple(conflict for conflict in tracked.findings.conflicts if schema[conflict.slots[0]].domain in domains),
         )
-        parts = [state_text(tracked.state, tracked.edits), findings_text(news, schema)]
-        table.add_row(Text("\n").join(said), Text("\n").join(part for part in parts if part))
+        table.add_row(Text("\n").join(said), turn_text(tracked, news, schema))
     return table

@@ -1,4 +1,4 @@
-"""Changes to a state, and the evidence for them."""
+"""Changes to a state, those that were refused, and the evidence for them."""
 
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -6,6 +6,7 @@ from typing import Any, Literal
 import attrs
 
 from turnstate.data.dialogue import State
+from turnstate.data.schema import Slot
 from turnstate.structure import unstructure
 
 
@@ -30,10 +31,35 @@ class Edit:
     confidence: float | None = None
     evidence: Evidence | None = None
     source: Literal["model", "correction"] = "model"
+    date: str | None = None
+    """For a date slot, the day that the value names, as ISO 8601."""
 
     def __attrs_post_init__(self) -> None:
         if (self.op == "set") != (self.value is not None):
             raise ValueError("an edit has a value if, and only if, it sets its slot")
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = attrs.asdict(self, filter=lambda field, value: field.name != "date" or value is not None)
+        return {**fields, "evidence": self.evidence and unstructure(self.evidence)}
+
+
+@attrs.frozen
+class Rejection:
+    """A value that its slot's kind or list forbids. The slot kept what it had."""
+
+    slot: str
+    value: str
+    reason: str
+    evidence: Evidence | None = None
+    source: Literal["model", "correction"] = "model"
+
+    @classmethod
+    def of(
+        cls, slot: Slot, value: str, evidence: Evidence | None = None, source: Literal["model", "correction"] = "model"
+    ) -> "Rejection":
+        listed = ", ".join(slot.values[:12]) + (", ..." if len(slot.values) > 12 else "")
+        reason = f"not one of {listed}" if slot.kind == "category" else f"not a {slot.kind}"
+        return cls(slot.id, value, reason, evidence, source)
 
     def to_dict(self) -> dict[str, Any]:
         return {**attrs.asdict(self), "evidence": self.evidence and unstructure(self.evidence)}
@@ -48,3 +74,13 @@ def apply_edits(state: State, edits: Iterable[Edit]) -> dict[str, str]:
         else:
             changed[edit.slot] = edit.value
     return changed
+
+
+def apply_dates(dates: State, edits: Iterable[Edit]) -> State:
+    """The resolved dates after the edits."""
+    for edit in edits:
+        if edit.date:
+            dates = {**dates, edit.slot: edit.date}
+        elif edit.slot in dates:
+            dates = {slot: day for slot, day in dates.items() if slot != edit.slot}
+    return dates

@@ -3,6 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +11,8 @@ import attrs
 
 from turnstate.errors import TurnstateError, did_you_mean, located, raise_all
 from turnstate.structure import read_document, structure, unstructure
-from turnstate.text.values import parse_number, parse_time, squash
+from turnstate.text.dates import resolve_date, speaks_of_a_date
+from turnstate.text.values import DONTCARE, parse_number, parse_time, squash
 
 Kind = Literal["category", "time", "date", "number", "text"]
 
@@ -52,14 +54,30 @@ class Slot:
         return self.id.split("-", 1)[-1]
 
     def column_in(self, columns: Iterable[str]) -> str | None:
-        """The slot's database column, whatever its case, spaces and punctuation."""
-        return next((column for column in columns if squash(column) == squash(self.column or self.name)), None)
+        """The database column named like the slot or its id, whatever its case, spaces and punctuation."""
+        spelt = {squash(column): column for column in reversed(list(columns))}
+        return (
+            spelt.get(squash(self.column)) if self.column else spelt.get(squash(self.name), spelt.get(squash(self.id)))
+        )
 
     def normalise(self, value: str) -> str | None:
         """A time as `19:30` and a number in digits, or None if the value is neither. Other kinds are unchanged."""
         if self.kind == "time":
             return parse_time(value, self.earliest)
         return parse_number(value) if self.kind == "number" else value
+
+    def resolve(self, value: str, time: datetime | None = None) -> str | None:
+        """For a date, the day that the words name when said at `time`, as ISO 8601; None if they name no one day."""
+        return resolve_date(value, time.date() if time else None) if self.kind == "date" else None
+
+    def allows(self, value: str) -> bool:
+        """Whether the value is listed, is `dontcare`, or is of the slot's kind."""
+        if self.kind == "text" or value == DONTCARE or value in self.values:
+            return True
+        if self.kind == "category":
+            return self.listed(value) is not None
+        fits = speaks_of_a_date(value) if self.kind == "date" else self.normalise(value) is not None
+        return fits or self.listed(value) is not None
 
     def key(self, value: str) -> str:
         """What two spellings of one value have in common."""

@@ -1,5 +1,6 @@
 """What is wrong with labelled dialogues, or likely to be."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
@@ -87,7 +88,7 @@ def _whole_split(name: str, dialogues: Sequence[Dialogue]) -> Iterator[Problem]:
     labels = [[label for label in dialogue.labels if label is not None] for dialogue in dialogues]
     if not any(labels):
         yield Problem("error", "no-labels", name, "no user message has a state; `turnstate data label` drafts them")
-    kept = [slot in after for each in labels for before, after in zip(each, each[1:], strict=False) for slot in before]
+    kept = [slot in after for each in labels for before, after in itertools.pairwise(each) for slot in before]
     if len(kept) >= 5 and 2 * sum(kept) < len(kept):
         text = "most values are gone by the next turn; a label is the whole state so far, not only what changed"
         yield Problem("warning", "partial-states", name, text)

@@ -82,18 +82,26 @@ class KnownValues:
         respelt = slot.kind == "text" and slot.spelling == "labels"
         return {slot.key(value), *(self._mentions.get((slot.id, squash(value)), ()) if respelt else ())}
 
+    def allows(self, slot: Slot, value: str) -> bool:
+        """Whether a model may give the slot this value: the slot allows it, or a training label has it."""
+        return slot.allows(value) or squash(value) in self._spellings.get(slot.id, ())
+
+    def as_said(self, slot: Slot) -> bool:
+        """Whether the slot is a time or a number that keeps the words said, and not their normal form."""
+        normalised = slot.spelling == "normalised" or (slot.spelling == "labels" and slot.id in self.normalised)
+        return slot.kind in ("time", "number") and not normalised
+
     def write(self, slot: Slot, said: str) -> str | None:
         """The value that the words `said` give the slot, or None if its kind or its list forbids them."""
         said = " ".join(said.split())
+        if slot.kind == "date" or self.as_said(slot):
+            return said if self.allows(slot, said) else None
         if slot.kind in ("time", "number"):
-            normal = slot.normalise(said)
-            if slot.spelling == "normalised" or (slot.spelling == "labels" and slot.id in self.normalised):
-                return normal
-            return said
+            return slot.normalise(said)
         listed = slot.listed(said)
         if slot.kind == "category":
             return listed
-        if slot.spelling != "labels" or slot.kind == "date":
+        if slot.spelling != "labels":
             return said
         return listed or self._label(slot, squash(said)) or (said.lower() if self.lower_case else said)
 

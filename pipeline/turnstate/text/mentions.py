@@ -16,7 +16,7 @@ Run = tuple[int, int]
 """The first and the last word of a mention."""
 
 _WORD = re.compile(r"\d+(?:[:.,]\d+)+[^\W_]*|[^\W_]+")
-_TIME_OPENERS = {"half", "quarter", "noon", "midday", "midnight"}
+_TIME_OPENERS = {"half", "quarter", "noon", "midday", "midnight", "morning", "afternoon", "evening", "night"}
 _CLOSE_ENOUGH = 80
 
 

@@ -6,11 +6,13 @@ import re
 DONTCARE = "dontcare"
 
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_GAP = re.compile(r"[\s'’-]+|(?<=o)[\"”](?=clock)")
 _CLOCK = re.compile(
     r"(?:(?P<offset>half|quarter|\d\d?) (?:minutes )?(?P<side>past|after|to) )?"
     r"(?P<hour>\d\d?)(?:[:. h]?(?P<minute>\d\d))?(?::00)? ?(?:o ?clock|hours|hrs|h)? ?"
     r"(?:in the |at |this )?(?P<half>[ap](?:\.? ?m)?|morning|afternoon|evening|night|tonight|noon)?\.?"
 )
+_HALF_FIRST = re.compile(r"(morning|afternoon|evening|night) (.+)")
 _NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "00:00"}
 
 
@@ -30,7 +32,7 @@ def number_words() -> dict[str, int]:
 def parse_number(text: str) -> str | None:
     """`twelve` or `1,200` in plain digits; None if the text is no number."""
     text = text.strip()
-    if re.fullmatch(r"[0-9]+(,[0-9]{3})*(\.[0-9]+)?", text):
+    if re.fullmatch(r"-?[0-9]+(,[0-9]{3})*(\.[0-9]+)?", text):
         return re.sub(r"\.0+$|,|^0+(?=\d)", "", text)
     number = number_words().get(squash(text))
     return None if number is None else str(number)
@@ -38,7 +40,7 @@ def parse_number(text: str) -> str | None:
 
 def _with_digits(text: str) -> str:
     """`seven forty-five` as `7 45`, and `six oh five` as `6 05`."""
-    text = re.sub(r"[a-z]+", lambda word: str(number_words().get(word[0], word[0])), re.sub(r"[\s'’-]+", " ", text))
+    text = re.sub(r"[a-z]+", lambda word: str(number_words().get(word[0], word[0])), _GAP.sub(" ", text))
     text = re.sub(r"(?<![:.\d])([2-5])0 ([1-9])\b", r"\1\2", text)
     return re.sub(r"\boh (\d)\b", r"0\1", text)
 
@@ -53,6 +55,8 @@ def parse_time(text: str, earliest: str | None = None) -> str | None:
     text = text.strip().casefold()
     if text in _NAMED_TIMES:
         return _NAMED_TIMES[text]
+    if turned := _HALF_FIRST.fullmatch(text):
+        text = f"{turned[2]} {turned[1]}"
     clock = _CLOCK.fullmatch(_with_digits(text))
     if not clock:
         return None
@@ -61,6 +65,8 @@ def parse_time(text: str, earliest: str | None = None) -> str | None:
         return None
     if half := clock["half"]:
         morning = half == "morning" or (half[0] == "a" and half != "afternoon") or (half == "night" and hour % 12 < 5)
+        if hour == 12 and clock["side"] == "to" and half in ("morning", "evening"):
+            morning = not morning  # it is the minutes before twelve that lie in that half
         hour = hour if hour > 12 else hour % 12 + (0 if morning else 12)
     elif earliest and clock["hour"][0] != "0" and hour < 12 and f"{hour:02}:{minute:02}" < earliest:
         hour += 12

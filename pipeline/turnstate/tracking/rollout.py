@@ -1,6 +1,7 @@
 """Running a model over new turns, each on the state that the turn before left."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import attrs
 import torch
@@ -8,10 +9,14 @@ import torch
 from turnstate.assembly.model import TURNS_PER_PASS, DialogueMemory, Model
 from turnstate.data.database import Database
 from turnstate.data.dialogue import State, Turn, split_turns
-from turnstate.data.edits import Edit, apply_edits
+from turnstate.data.edits import Edit, Evidence, Rejection, apply_dates, apply_edits
 from turnstate.data.message import Message
 from turnstate.stages import Update
-from turnstate.tracking.session import TrackedTurn, correction_edits
+from turnstate.tracking.corrections import Corrected, Latest, correct, dated, latest_corrections
+from turnstate.tracking.session import NO_TURN, TrackedTurn
+
+Refused = tuple[str, str | None, Evidence | None]
+"""A slot, the words that it was refused, and their place. An extractor notes `rejected`: dialogue, turn, then these."""
 
 
 @attrs.define
@@ -23,6 +28,12 @@ class Progress:
     unread: int
     """The index of the first message that no turn in `done` covers."""
     memory: DialogueMemory
+    corrected: Latest
+    """Of the messages before `unread`."""
+
+    @property
+    def last(self) -> TrackedTurn:
+        return self.done[-1] if self.done else NO_TURN
 
 
 @attrs.frozen
@@ -42,22 +53,59 @@ class Rollout:
             self._step(*zip(*active, strict=True))
 
     def _step(self, dialogues: Sequence[Progress], turns: Sequence[Turn]) -> None:
-        before = [dialogue.done[-1].state if dialogue.done else {} for dialogue in dialogues]
-        corrections = [
-            correction_edits(state, dialogue.messages[dialogue.unread : turn.user.message + 1])
-            for state, dialogue, turn in zip(before, dialogues, turns, strict=True)
-        ]
-        previous = [apply_edits(state, edits) for state, edits in zip(before, corrections, strict=True)]
-        update, memories = self._run([[t] for t in turns], [[s] for s in previous], [d.memory for d in dialogues])
-        for n, (dialogue, turn) in enumerate(zip(dialogues, turns, strict=True)):
-            edits = self._respect_corrections(update.edits[n][0], dialogue, turn, previous[n])
-            dialogue.done.append(TrackedTurn((*corrections[n], *edits), self.model_id, apply_edits(previous[n], edits)))
+        corrections = [self._correct(d, turn.user.message + 1) for d, turn in zip(dialogues, turns, strict=True)]
+        previous = [apply_edits(d.last.state, made.edits) for d, made in zip(dialogues, corrections, strict=True)]
+        trace: dict[str, list[Any]] = {}
+        update, memories = self._run(
+            [[turn] for turn in turns], [[state] for state in previous], [d.memory for d in dialogues], trace
+        )
+        for n, (dialogue, turn, corrected) in enumerate(zip(dialogues, turns, corrections, strict=True)):
+            proposed = self._respect_corrections(update.edits[n][0], dialogue, turn, previous[n])
+            edits = [self._dated(edit, dialogue, turn, corrected) for edit in proposed if self._allows(edit)]
+            refused = [(edit.slot, edit.value, edit.evidence) for edit in proposed if not self._allows(edit)]
+            refused += [noted[2:] for noted in trace.get("rejected", ()) if noted[0] == n]
+            rejections = (*corrected.rejections, *self._news(refused, edits, dialogue))
+            dialogue.done.append(dialogue.last.followed_by((*corrected.edits, *edits), self.model_id, rejections))
             dialogue.unread, dialogue.memory = turn.user.message + 1, memories[n]
 
+    def _correct(self, dialogue: Progress, stop: int) -> Corrected:
+        span, schema = range(dialogue.unread, stop), self.model.schema
+        if not any(dialogue.messages[n].correction for n in span):
+            return Corrected()
+        dialogue.corrected = {**dialogue.corrected, **latest_corrections(schema, dialogue.messages, span)}
+        return correct(schema, dialogue.last.state, dialogue.messages, span)
+
+    def _allows(self, edit: Edit) -> bool:
+        """Whichever components made an edit, it is held to the schema."""
+        return edit.value is None or self.model.known.allows(self.model.schema[edit.slot], edit.value)
+
+    def _news(self, refused: Sequence[Refused], edits: Sequence[Edit], dialogue: Progress) -> Iterator[Rejection]:
+        """Words stay in sight for some turns, but are reported once, and only if their slot is left as it was."""
+        for slot, value, evidence in refused:
+            rejection = Rejection.of(self.model.schema[slot], value or "", evidence)
+            old = evidence is not None and (evidence.message is None or evidence.message < dialogue.unread)
+            repeated = old and any(rejection in turn.rejections for turn in reversed(dialogue.done))
+            if not repeated and all(edit.slot != slot for edit in edits):
+                yield rejection
+
+    def _dated(self, edit: Edit, dialogue: Progress, turn: Turn, corrected: Corrected) -> Edit:
+        if self.model.schema[edit.slot].kind != "date":
+            return edit
+        evidence = edit.evidence or Evidence()
+        if evidence.slot and (copied := apply_dates(dialogue.last.dates, corrected.edits).get(evidence.slot)):
+            return attrs.evolve(edit, date=copied)
+        said_in = turn.user.message if evidence.message is None else evidence.message
+        return dated(edit, self.model.schema, dialogue.messages, said_in, turn.user.message + 1)
+
     def _run(
-        self, turns: Sequence[Sequence[Turn]], previous: Sequence[Sequence[State]], memories: Sequence[DialogueMemory]
+        self,
+        turns: Sequence[Sequence[Turn]],
+        previous: Sequence[Sequence[State]],
+        memories: Sequence[DialogueMemory],
+        trace: dict[str, list[Any]] | None = None,
     ) -> tuple[Update, list[DialogueMemory]]:
-        outputs, after = self.model(self.model.context(turns, previous, self.database), memories)
+        context = attrs.evolve(self.model.context(turns, previous, self.database), trace=trace)
+        outputs, after = self.model(context, memories)
         return outputs[self.model.recipe.stages.updater[0]], after
 
     @torch.no_grad()
@@ -73,12 +121,11 @@ class Rollout:
 
     def states_after(self, turns: Sequence[Turn], previous: Sequence[State]) -> list[State]:
         edits, _ = self.replay(turns, previous)
-        return [apply_edits(state, changes) for state, changes in zip(previous, edits, strict=True)]
+        return [apply_edits(state, filter(self._allows, made)) for state, made in zip(previous, edits, strict=True)]
 
     def _respect_corrections(self, edits: Sequence[Edit], dialogue: Progress, turn: Turn, state: State) -> list[Edit]:
         """Decide a corrected slot again from the messages since its correction, so that no earlier one undoes it."""
-        messages = dialogue.messages[: turn.user.message + 1]
-        latest = {slot: (n, value) for n, message in enumerate(messages) for slot, value in message.correction.items()}
+        latest = dialogue.corrected
         replays: dict[int, Sequence[Edit]] = {}
         allowed = []
         for edit in edits:
@@ -87,7 +134,7 @@ class Rollout:
                 continue
             since = latest[edit.slot][0]
             if since not in replays:
-                turns = split_turns(messages, since)
+                turns = split_turns(dialogue.messages[: turn.user.message + 1], since)
                 replays[since] = self.replay(turns, [*previous_states(dialogue.done), state][-len(turns) :])[0][-1]
             allowed += [again for again in replays[since] if again.slot == edit.slot]
         return allowed

@@ -8,10 +8,11 @@ import attrs
 
 from turnstate.data.database import Conflict, Findings, Match
 from turnstate.data.dialogue import State, split_turns
-from turnstate.data.edits import Edit, apply_edits
+from turnstate.data.edits import Edit, Rejection, apply_dates, apply_edits
 from turnstate.data.message import Message
 from turnstate.errors import TurnstateError, located
 from turnstate.structure import structure
+from turnstate.tracking.corrections import Corrected
 
 FORMAT = 1
 
@@ -26,25 +27,35 @@ class TrackedTurn:
     _state: State
     findings: Findings = attrs.field(default=Findings(), eq=False)
     """Not stored with a session, since the database may change."""
+    rejections: tuple[Rejection, ...] = ()
+    _dates: State = attrs.field(factory=dict)
 
     @property
     def state(self) -> dict[str, str]:
         return dict(self._state)
 
+    @property
+    def dates(self) -> dict[str, str]:
+        return dict(self._dates)
+
+    def followed_by(self, edits: tuple[Edit, ...], model: str, rejections: tuple[Rejection, ...]) -> "TrackedTurn":
+        state, dates = apply_edits(self._state, edits), apply_dates(self._dates, edits)
+        return TrackedTurn(edits, model, state, rejections=rejections, dates=dates)
+
     def to_dict(self) -> dict[str, Any]:
         """The form that `track --json` prints."""
         found = attrs.asdict(self.findings) if self.findings != Findings() else {}
-        return {"state": self.state, "edits": [edit.to_dict() for edit in self.edits], **found}
+        dates = {"dates": self.dates} if self._dates else {}
+        return {"state": self.state, **dates, **_changes(self), **found}
 
 
-def correction_edits(state: State, messages: Iterable[Message]) -> tuple[Edit, ...]:
-    """The changes that the messages' corrections make to a state."""
-    wanted = {slot: value for message in messages for slot, value in message.correction.items()}
-    return tuple(
-        Edit(slot, "clear" if value is None else "set", value, source="correction")
-        for slot, value in wanted.items()
-        if state.get(slot) != value
-    )
+NO_TURN = TrackedTurn((), "", {})
+"""What comes before the first turn."""
+
+
+def _changes(made: TrackedTurn | Corrected) -> dict[str, Any]:
+    rejections = {"rejections": [rejection.to_dict() for rejection in made.rejections]} if made.rejections else {}
+    return {"edits": [edit.to_dict() for edit in made.edits], **rejections}
 
 
 @attrs.frozen
@@ -56,25 +67,45 @@ class Session:
     findings: Findings = attrs.field(default=Findings(), eq=False, repr=False)
     cache: Any = attrs.field(default=None, eq=False, repr=False)
     """The tracker's own. Without it, the next step replays the messages."""
+    pending: Corrected | None = attrs.field(default=None, repr=False)
+    """What the corrections since the last user message did. Without it, they count as they stand."""
 
     @property
     def unread(self) -> int:
         """The index of the first message after the last user message."""
         return next((n for n in range(len(self.messages), 0, -1) if self.messages[n - 1].role == "user"), 0)
 
-    def _pending(self) -> tuple[State, tuple[Edit, ...]]:
-        state = self.turns[-1].state if self.turns else {}
-        return state, correction_edits(state, self.messages[self.unread :])
+    def _now(self) -> TrackedTurn:
+        """The last turn if the user spoke last, and otherwise the corrections since, as a turn of their own."""
+        last, unread = self.turns[-1] if self.turns else NO_TURN, self.messages[self.unread :]
+        if not unread:
+            return last
+        if self.pending:
+            return last.followed_by(self.pending.edits, "", self.pending.rejections)
+        wanted, state = {slot: value for message in unread for slot, value in message.correction.items()}, last.state
+        changed = [(slot, value) for slot, value in wanted.items() if state.get(slot) != value]
+        edits = (Edit(slot, "clear" if value is None else "set", value, source="correction") for slot, value in changed)
+        return last.followed_by(tuple(edits), "", ())
 
     @property
     def state(self) -> dict[str, str]:
         """The filled slots now. Changing the dict does not change the session."""
-        return apply_edits(*self._pending())
+        return self._now().state
+
+    @property
+    def dates(self) -> dict[str, str]:
+        """For the date slots whose words name one day, that day as ISO 8601."""
+        return self._now().dates
 
     @property
     def edits(self) -> tuple[Edit, ...]:
         """What the last message did, if it is the user's; otherwise the corrections made since the user spoke."""
-        return self.turns[-1].edits if self.turns and self.unread == len(self.messages) else self._pending()[1]
+        return self._now().edits
+
+    @property
+    def rejections(self) -> tuple[Rejection, ...]:
+        """Beside `edits`, the values that were refused because their slot's kind or list forbids them."""
+        return self._now().rejections
 
     @property
     def matches(self) -> tuple[Match, ...]:
@@ -89,7 +120,8 @@ class Session:
         return {
             "format": FORMAT,
             "messages": [message.to_dict() for message in self.messages],
-            "turns": [{"edits": [edit.to_dict() for edit in turn.edits], "model": turn.model} for turn in self.turns],
+            "turns": [{**_changes(turn), "model": turn.model} for turn in self.turns],
+            **({"pending": _changes(self.pending)} if self.pending else {}),
         }
 
     def to_json(self) -> str:
@@ -105,12 +137,10 @@ class Session:
             messages = parse_messages(stored.messages)
             if (expected := len(split_turns(messages))) != len(stored.turns):
                 raise TurnstateError(f"it has {expected} user messages but {len(stored.turns)} turns")
-        state: State = {}
-        turns = []
+        turns = [NO_TURN]
         for turn in stored.turns:
-            state = apply_edits(state, turn.edits)
-            turns.append(TrackedTurn(turn.edits, turn.model, state))
-        return cls(messages, tuple(turns))
+            turns.append(turns[-1].followed_by(turn.edits, turn.model, turn.rejections))
+        return cls(messages, tuple(turns[1:]), pending=stored.pending)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Session":
@@ -133,6 +163,7 @@ def parse_messages(items: Iterable[object]) -> tuple[Message, ...]:
 class _StoredTurn:
     edits: tuple[Edit, ...]
     model: str
+    rejections: tuple[Rejection, ...] = ()
 
 
 @attrs.frozen
@@ -140,3 +171,4 @@ class _Stored:
     format: int
     messages: tuple[Any, ...]
     turns: tuple[_StoredTurn, ...]
+    pending: Corrected | None = None

@@ -1,0 +1,70 @@
+"""The application's own changes to a state, held to the schema."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+
+import attrs
+
+from turnstate.data.dialogue import INDIFFERENT, State
+from turnstate.data.edits import Edit, Rejection
+from turnstate.data.message import Message
+from turnstate.data.schema import Schema, Slot
+from turnstate.text.values import DONTCARE, parse_number, squash
+
+Latest = Mapping[str, tuple[int, str | None]]
+"""For each slot, the index of the message with its last allowed correction, and the value."""
+
+_ALSO = {"yes": "true", "true": "yes", "no": "false", "false": "no"}
+
+
+@attrs.frozen
+class Corrected:
+    """What the corrections of some messages did."""
+
+    edits: tuple[Edit, ...] = ()
+    rejections: tuple[Rejection, ...] = ()
+
+
+def spelt(slot: Slot, value: str | None) -> str | None:
+    """A category's value as it is listed, and any way of writing `dontcare` as that."""
+    if value is None:
+        return None
+    if slot.kind == "category":
+        spellings = (value, _ALSO.get(squash(value)), parse_number(value))
+        value = next((listed for text in spellings if text and (listed := slot.listed(text))), value)
+    return DONTCARE if squash(value) in INDIFFERENT and value not in slot.values else value
+
+
+def _asked(schema: Schema, messages: Sequence[Message], span: range) -> Iterator[tuple[int, str, str | None, bool]]:
+    """(message, slot, value, whether it is allowed). Another model's session may name slots that this one lacks."""
+    for n in span:
+        for slot, value in messages[n].correction.items():
+            yield n, slot, value, value is None or slot not in schema or schema[slot].allows(value)
+
+
+def latest_corrections(schema: Schema, messages: Sequence[Message], span: range) -> Latest:
+    return {slot: (n, value) for n, slot, value, allowed in _asked(schema, messages, span) if allowed}
+
+
+def correct(schema: Schema, state: State, messages: Sequence[Message], span: range) -> Corrected:
+    """What the corrections of the messages in `span` do to a state."""
+    edits = []
+    for slot, (n, value) in latest_corrections(schema, messages, span).items():
+        if state.get(slot) != value:
+            edit = Edit(slot, "clear" if value is None else "set", value, source="correction")
+            edits.append(dated(edit, schema, messages, n, span.stop))
+    rejections = [
+        Rejection.of(schema[slot], value, source="correction")
+        for _, slot, value, allowed in _asked(schema, messages, span)
+        if value and not allowed
+    ]
+    return Corrected(tuple(edits), tuple(rejections))
+
+
+def dated(edit: Edit, schema: Schema, messages: Sequence[Message], said_in: int, stop: int) -> Edit:
+    """An edit of a date slot with the day that it names. No message from `stop` on is looked at."""
+    if edit.value is None or edit.slot not in schema or schema[edit.slot].kind != "date":
+        return edit
+    nearest = (n for indices in (range(said_in, -1, -1), range(said_in + 1, stop)) for n in indices)
+    time: datetime | None = next((messages[n].time for n in nearest if messages[n].time), None)
+    return attrs.evolve(edit, date=schema[edit.slot].resolve(edit.value, time))
