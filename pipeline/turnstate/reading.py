@@ -2,6 +2,8 @@
 
 # mypy: disable-error-code="type-abstract"
 
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -47,4 +49,12 @@ def read_schema(path: str | Path, registry: Registry | None = None) -> Schema:
 
 
 def read_database(path: str | Path, registry: Registry | None = None) -> Database:
-    return (registry or Registry()).reader(DatabaseReader, Path(path)).read(Path(path))
+    """The tables of a file, a folder or a SQLAlchemy URL."""
+    registry = registry or Registry()
+    # Whatever may hold a password is kept from the messages that quote a path.
+    if not re.search(r"\w\w:/|:.*@|(?i:password|pwd)\s*=", str(path)) or os.path.exists(path):  # noqa: PTH110
+        return registry.reader(DatabaseReader, Path(path)).read(Path(path))
+    for reader in reversed(registry.readers.values()):
+        if isinstance(reader, DatabaseReader) and hasattr(reader, "read_url"):
+            return reader.read_url(str(path))
+    raise TurnstateError("no installed reader takes a database URL")

@@ -1,7 +1,8 @@
-"""Databases as JSON: a list of rows, an object of such lists, or a folder of either, as MultiWOZ's is."""
+"""Databases: JSON, CSV, TSV, xlsx and SQLite files, folders of them such as MultiWOZ's, and SQLAlchemy URLs."""
 
 import re
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +10,28 @@ from turnstate import Database, TurnstateError
 from turnstate.kit import DatabaseReader, File, Reader, Row
 from turnstate_formats.files import files_in
 from turnstate_formats.multiwoz.slots import LEFT_OUT
+from turnstate_formats.sheets import SHEET_SUFFIXES, read_sheets
+from turnstate_formats.sql import SqlTables
 
 _NO_TABLES = {f"{domain}_db.json" for domain in ("taxi", *LEFT_OUT)}
 """In MultiWOZ's folder. Its taxi file lists colours and makes, and in the official archives is not even JSON."""
 
+_TEXT_SUFFIXES = (".json", *SHEET_SUFFIXES)
+
+Named = Mapping[str, Sequence[Row]]
+
 
 def readers() -> list[Reader]:
-    return [JsonTables()]
+    return [Tables()]
 
 
-class JsonTables(DatabaseReader):
-    name = "JSON tables"
+class Tables(DatabaseReader):
+    name = "JSON, CSV, TSV, xlsx or SQLite tables"
 
     def _files(self, path: Path) -> list[File]:
-        files = [file for file in files_in(path) if file.name.endswith(".json")]
+        # Excel keeps a file whose name begins with ~$ beside a workbook that is open.
+        found = [file for file in files_in(path) if not file.name.startswith("~$")]
+        files = [file for file in found if file.name.endswith(_TEXT_SUFFIXES) or _is_sqlite(file)]
         marked = [file for file in files if file.name.endswith("_db.json")]
         return [file for file in marked if file.name not in _NO_TABLES] or files
 
@@ -30,20 +39,47 @@ class JsonTables(DatabaseReader):
         return bool(self._files(path))
 
     def read(self, path: Path) -> Database:
-        tables: dict[str, Sequence[Row]] = {}
+        parts: list[Any] = []
         for file in self._files(path):
-            document = file.json()
-            named = document if isinstance(document, dict) else {re.sub(r"(_db)?\.json$", "", file.name): document}
-            for name, rows in named.items():
-                if name in tables:
-                    raise TurnstateError(f"{file}: another file also holds a table called {name!r}")
-                tables[name] = _rows(rows, f"{file}: table {name!r}")
-        return Database(tables)
+            named = _read_whole(file) if file.name.endswith(_TEXT_SUFFIXES) else SqlTables(file.path)
+            if twice := [name for name in named if any(name in part for part in parts)]:
+                raise TurnstateError(f"{file}: another file also holds a table called {twice[0]!r}")
+            parts.append(named)
+        return Database(parts[0] if len(parts) == 1 else ChainMap(*reversed(parts)))
+
+    def read_url(self, url: str) -> Database:
+        return Database(SqlTables(url))
+
+
+def _is_sqlite(file: File) -> bool:
+    if file.member or file.path.suffix.lower() == ".gz":
+        return False
+    with file.binary() as raw:
+        return raw.read(16) == b"SQLite format 3\0"
+
+
+def _read_whole(file: File) -> Named:
+    with file.binary() as raw:
+        size = 0
+        while chunk := raw.read(1 << 22):  # its size on disk says little of a packed file
+            if (size := size + len(chunk)) > Database.MOST_BYTES:
+                raise TurnstateError(f"past the limit of {Database.MOST_BYTES:,} bytes; put the rows in SQLite")
+    if file.name.endswith(".json"):
+        document = file.json()
+        named = document if isinstance(document, dict) else {re.sub(r"(_db)?\.json$", "", file.name): document}
+    else:
+        sheets = read_sheets(file)
+        # A workbook's only sheet is often still called Sheet1.
+        unnamed = len(sheets) == 1 and file.name.endswith(".xlsx") and re.fullmatch(r"\w+ ?1|Sheet", sheets[0].name)
+        named = {file.name.removesuffix(".xlsx") if unnamed else sheet.name: sheet.rows for sheet in sheets}
+    return {name: _rows(rows, f"{file}: table {name!r}") for name, rows in named.items()}
 
 
 def _rows(rows: Any, place: str) -> Sequence[Row]:
     if not isinstance(rows, list):
         raise TurnstateError(f"{place}: expected a list of rows, not {type(rows).__name__}")
+    if len(rows) > Database.MOST_ROWS:
+        raise TurnstateError(f"{place} is past the limit of {Database.MOST_ROWS:,} rows")
     for number, row in enumerate(rows, 1):
         if not isinstance(row, dict):
             raise TurnstateError(f"{place}: row {number}: expected an object of columns, not {type(row).__name__}")

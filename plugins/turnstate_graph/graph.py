@@ -10,14 +10,19 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from turnstate import Slot
 from turnstate.kit import Table
-from turnstate_graph.cells import value_key
+from turnstate_graph.cells import cell_text, read_column, value_key
 
 
 class Node(NamedTuple):
     group: str
     """An entity's naming slot, or an attribute's name without its domain: venues of all kinds share an area."""
     key: str
+
+
+def _node(group: str, slot: Slot, text: str) -> Node | None:
+    return Node(group, key) if (key := value_key(slot, text)) else None
 
 
 class EntityGraph:
@@ -31,22 +36,25 @@ class EntityGraph:
         self.graph: nx.Graph[Node] = nx.Graph()
         self.choices: dict[str, dict[Node, str]] = defaultdict(dict)
         """For each slot, the nodes that it can mean, and how the database spells them."""
-        self._common: dict[frozenset[Node], int] = {}
+        self._around = functools.lru_cache(maxsize=1024)(self._with_neighbours)
+        self._in_common = functools.lru_cache(maxsize=65_536)(self._count_in_common)
         for table in tables.values():
             naming = next((slot for slot in table.columns if slot.identifies), None)
             if naming is None:
                 continue
             groups = {slot: "" if merge_attributes else slot.name for slot in table.columns if slot.compare == "equal"}
             groups[naming] = naming.id
-            for row in table.rows:
-                cells = {slot: row.get(table.columns[slot]) for slot in groups}
-                nodes = {slot: Node(groups[slot], key) for slot in groups if (key := value_key(slot, cells[slot]))}
-                if naming in nodes:
-                    for slot, node in nodes.items():
-                        self.choices[slot.id].setdefault(node, str(cells[slot]))
-                    self.graph.add_nodes_from(nodes.values())
-                    entity = nodes.pop(naming)
-                    self.graph.add_edges_from((entity, node) for node in nodes.values() if edges)
+            entities = read_column(table, naming, functools.partial(_node, naming.id))
+            for slot, group in groups.items():
+                nodes = entities if slot is naming else read_column(table, slot, functools.partial(_node, group))
+                held = [(e, node, row) for e, node, row in zip(entities, nodes, table.rows, strict=True) if e and node]
+                choices, column = self.choices[slot.id], table.columns[slot]
+                for _, node, row in held:
+                    if node not in choices:
+                        choices[node] = cell_text(row[column])
+                self.graph.add_nodes_from(choices)
+                if edges and slot is not naming:
+                    self.graph.add_edges_from((entity, node) for entity, node, _ in held)
 
     @functools.cached_property
     def index(self) -> dict[Node, int]:
@@ -68,14 +76,13 @@ class EntityGraph:
 
     def spread_norm(self, sources: Collection[Node]) -> float:
         """The length of g(Q)(I + A), without visiting the nodes that it reaches more than once for a pair."""
-        return math.sqrt(sum(self._in_common(one, other) for one in sources for other in sources))
+        return math.sqrt(sum(self._in_common(*sorted((one, other))) for one in sources for other in sources))
 
-    def _in_common(self, one: Node, other: Node) -> int:
-        pair = frozenset((one, other))
-        if pair not in self._common:
-            few, many = sorted((one, other), key=lambda node: len(self.graph[node]))
-            self._common[pair] = sum(self.touches(node, many) for node in (few, *self.graph[few]))
-        return self._common[pair]
+    def _with_neighbours(self, node: Node) -> frozenset[Node]:
+        return frozenset((node, *self.graph[node]))
+
+    def _count_in_common(self, one: Node, other: Node) -> int:
+        return len(self._around(one) if one == other else self._around(one) & self._around(other))
 
     def credibility(
         self, node: Node, previous: Collection[Node], turn_belief: Collection[Node], *, decay: float, spread: float

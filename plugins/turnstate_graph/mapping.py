@@ -1,8 +1,11 @@
 """ReDST's mapping g, from a slot's value to a node."""
 
 import functools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
 
 from turnstate import Slot
 from turnstate_graph.cells import value_key
@@ -17,15 +20,15 @@ class Mapper:
         self.node = functools.lru_cache(maxsize=16_384)(self._map)
         self._index = functools.cache(self._build_index)
 
-    def _build_index(self, slot: Slot) -> tuple[dict[str, list[Node]], dict[Node, int]]:
-        """The nodes that have each piece, and each node's number of pieces."""
-        having, sizes = defaultdict(list), {}
-        for node, spelling in self._graph.choices[slot.id].items():
+    def _build_index(self, slot: Slot) -> tuple[list[Node], dict[str, NDArray[np.int_]], NDArray[np.int_]]:
+        """The slot's nodes, the places among them of those that have each piece, and each one's number of pieces."""
+        having, sizes = defaultdict(list), []
+        for place, spelling in enumerate(self._graph.choices[slot.id].values()):
             pieces = set(self._pieces(spelling))
-            sizes[node] = len(pieces)
+            sizes.append(len(pieces))
             for piece in pieces:
-                having[piece].append(node)
-        return dict(having), sizes
+                having[piece].append(place)
+        return list(self._graph.choices[slot.id]), {p: np.array(ns) for p, ns in having.items()}, np.array(sizes)
 
     def _map(self, slot: Slot, value: str) -> Node | None:
         choices, key = self._graph.choices.get(slot.id), value_key(slot, value)
@@ -33,10 +36,15 @@ class Mapper:
             return None
         if (exact := Node(next(iter(choices)).group, key)) in choices:
             return exact
-        having, sizes = self._index(slot)
+        nodes, having, sizes = self._index(slot)
         pieces = set(self._pieces(value))
-        shared = Counter(node for piece in pieces for node in having.get(piece, ()))
-        overlaps = {node: count / max(len(pieces), sizes[node]) for node, count in shared.items()}
-        most = max(overlaps.values(), default=0.0)
-        best = [node for node, overlap in overlaps.items() if overlap == most]
-        return best[0] if most > self._threshold and len(best) == 1 else None
+        lists = sorted((having[piece] for piece in pieces if piece in having), key=len)
+        # To pass the threshold a node needs more pieces than the commonest few, so it has one of the others.
+        rarest = lists[: max(0, len(lists) - int(self._threshold * len(pieces)))]
+        if not rarest:
+            return None
+        places = np.unique(np.concatenate(rarest))
+        shared = sum(holders.take(holders.searchsorted(places), mode="clip") == places for holders in lists)
+        overlaps = shared / np.maximum(len(pieces), sizes[places])
+        best = places[overlaps == overlaps.max()]
+        return nodes[best[0]] if overlaps.max() > self._threshold and len(best) == 1 else None

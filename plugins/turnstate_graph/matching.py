@@ -1,89 +1,83 @@
 """Which rows of one table meet a state, and why none does."""
 
 import copy
-import heapq
-import operator
-from collections import defaultdict
+import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from turnstate import Conflict, Match, Slot
 from turnstate.kit import DONTCARE, State, Table
-from turnstate_graph.cells import value_key
+from turnstate_graph.cells import cell_text, read_column, value_key
+from turnstate_graph.columns import Column, Rows, Stretch, amount
 
 SHOWN_ROWS = 10
 
 _DAY = 24 * 60
-_LIMITS: dict[str, Any] = {"at-least": operator.ge, "at-most": operator.le}
 
 Wishes = Mapping[Slot, str]
 
 
-def _amount(slot: Slot, value: object) -> float | None:
-    """A number, or a time in minutes."""
-    normal = slot.normalise(str(value))
-    if normal is None:
-        return None
-    return 60 * int(normal[:2]) + int(normal[3:]) if slot.kind == "time" else float(normal)
-
-
 class TableIndex:
+    """A search starts from the fewest rows that one slot leaves, and is not repeated while its slots stay the same."""
+
     def __init__(self, domain: str, table: Table) -> None:
         self.domain, self.table = domain, table
-        self._rows: dict[Slot, dict[Any, set[int]]] = {slot: defaultdict(set) for slot in table.columns}
-        """For each slot, the rows that have each key or amount."""
-        for number, row in enumerate(table.rows):
-            cells = {slot: row.get(column) for slot, column in table.columns.items()}
-            starts = [_amount(s, cell) for s, cell in cells.items() if (s.kind, s.compare) == ("time", "at-least")]
-            for slot, cell in cells.items():
-                if slot.compare == "equal":
-                    self._rows[slot][value_key(slot, cell)].add(number)
-                elif (amount := _amount(slot, cell)) is not None:
-                    # A journey that ends before it starts ends on the next day.
-                    overnight = slot.kind == "time" and any(start is not None and amount < start for start in starts)
-                    self._rows[slot][amount + _DAY * (overnight and slot.compare == "at-most")].add(number)
+        cells: dict[Slot, list[Any]] = {
+            slot: read_column(table, slot, value_key if slot.compare == "equal" else amount) for slot in table.columns
+        }
+        starts = [cells[slot] for slot in cells if (slot.kind, slot.compare) == ("time", "at-least")]
+        for slot in cells:
+            if starts and (slot.kind, slot.compare) == ("time", "at-most"):
+                # A journey that ends before it starts ends on the next day.
+                cells[slot] = [
+                    None if end is None else end + _DAY * any(start is not None and end < start for start in begun)
+                    for end, *begun in zip(cells[slot], *starts, strict=True)
+                ]
+        self._columns = {slot.id: Column(slot, keys) for slot, keys in cells.items()}
+        self._search = functools.lru_cache(maxsize=4096)(self._find)
 
     def spelling(self, slot: Slot, value: str) -> str | None:
         """How the table spells a value that it holds."""
-        rows = self._meeting(slot, value) if slot.compare == "equal" else None
-        return str(self.table.rows[min(rows)][self.table.columns[slot]]) if rows else None
-
-    def _meeting(self, slot: Slot, value: str) -> set[int]:
-        if slot.compare == "equal":
-            return self._rows[slot].get(value_key(slot, value) or "", set())
-        limit, within = _amount(slot, value), _LIMITS[slot.compare]
-        return set().union(*(rows for cell, rows in self._rows[slot].items() if within(cell, limit)))
-
-    def _common(self, meeting: Iterable[set[int]]) -> set[int]:
-        smallest, *others = sorted(meeting, key=len)
-        return smallest.intersection(*others) if others else smallest
+        stretch = self._columns[slot.id].meeting(value) if slot.compare == "equal" else None
+        if stretch is None or not len(stretch.rows):
+            return None
+        return cell_text(self.table.rows[stretch.rows[0]][self.table.columns[slot]])
 
     def inspect(self, state: State) -> tuple[Match | None, list[Conflict]]:
         """No match is reported until one of the table's slots is filled."""
-        filled = {slot: state[slot.id] for slot in self.table.columns if slot.id in state}
+        filled = tuple((slot, state[slot]) for slot in self._columns if slot in state)
         if not filled:
             return None, []
-        wishes = {
-            slot: value
-            for slot, value in filled.items()
-            if value != DONTCARE and (slot.compare == "equal" or _amount(slot, value) is not None)
-        }
-        meeting = {slot: self._meeting(slot, value) for slot, value in wishes.items()}
-        found = self._common(meeting.values()) if meeting else range(len(self.table.rows))
-        rows = tuple(copy.deepcopy(dict(self.table.rows[n])) for n in heapq.nsmallest(SHOWN_ROWS, found))
-        return Match(self.domain, len(found), rows), [] if found or not wishes else self._conflicts(wishes, meeting)
+        count, first, conflicts = self._search(filled)
+        rows = tuple({name: _copy(cell) for name, cell in self.table.rows[n].items()} for n in first)
+        return Match(self.domain, count, rows), list(conflicts)
 
-    def _conflicts(self, wishes: Wishes, meeting: Mapping[Slot, set[int]]) -> list[Conflict]:
+    def _find(self, filled: Iterable[tuple[str, str]]) -> tuple[int, list[int], list[Conflict]]:
+        """How many rows meet the values, the first of them, and the conflicts."""
+        wishes, meeting = {}, {}
+        for name, value in filled:
+            column = self._columns[name]
+            if value != DONTCARE and (stretch := column.meeting(value)) is not None:
+                wishes[column.slot], meeting[column.slot] = value, stretch
+        if not meeting:
+            return len(self.table.rows), [*range(len(self.table.rows))[:SHOWN_ROWS]], []
+        found = _common(meeting.values())
+        first = np.partition(found, SHOWN_ROWS)[:SHOWN_ROWS] if len(found) > SHOWN_ROWS else found
+        return len(found), sorted(first.tolist()), [] if len(found) else self._conflicts(wishes, meeting)
+
+    def _conflicts(self, wishes: Wishes, meeting: Mapping[Slot, Stretch]) -> list[Conflict]:
         naming = next((slot for slot in wishes if slot.identifies), None)
-        if naming and meeting[naming]:
-            unmet = [slot for slot in wishes if meeting[slot].isdisjoint(meeting[naming])]
+        if naming and len(named := meeting[naming].rows):
+            unmet = [slot for slot in wishes if not len(meeting[slot].among(named))]
             if unmet:
-                return [self._not_so(naming, min(meeting[naming]), slot, wishes) for slot in unmet]
-        if alone := [slot for slot in wishes if not meeting[slot]]:
+                return [self._not_so(naming, int(named.min()), slot, wishes) for slot in unmet]
+        if alone := [slot for slot in wishes if not len(meeting[slot].rows)]:
             return [self._none_has([slot], wishes) for slot in alone]
         needed = list(wishes)
         for slot in wishes:
-            if not self._common(meeting[other] for other in needed if other != slot):
+            if not len(_common(meeting[other] for other in needed if other != slot)):
                 needed.remove(slot)
         return [self._none_has(needed, wishes)]
 
@@ -95,6 +89,18 @@ class TableIndex:
     def _none_has(self, slots: list[Slot], wishes: Wishes) -> Conflict:
         wanted = " and ".join(f"{slot.name} {_wish(slot, wishes)}" for slot in slots)
         return Conflict(tuple(slot.id for slot in slots), f"no {self.domain or 'row'} has {wanted}")
+
+
+def _common(meeting: Iterable[Stretch]) -> Rows:
+    fewest, *others = sorted(meeting, key=lambda stretch: len(stretch.rows))
+    return functools.reduce(lambda rows, stretch: stretch.among(rows), others, fewest.rows)
+
+
+def _copy(cell: Any) -> Any:
+    """The caller's own, and without the NaN that JSON lacks."""
+    if isinstance(cell, str):
+        return cell
+    return copy.deepcopy(cell) if isinstance(cell, list | dict) else cell if cell == cell else None
 
 
 def _wish(slot: Slot, wishes: Wishes) -> str:

@@ -77,6 +77,8 @@ class BipartiteReasoner(Reasoner):
         super().__init__(options, setup)
         self._schema = setup.schema
         self._prepared: _Prepared | None = None
+        self._weighs = "credibility" in setup.needed
+        self._respells = any(slot.spelling == "database" for slot in setup.schema)
         self._nodes, self._fingerprint = 0, ""
         if options.node_vectors and setup.database:
             graph = self._prepare(setup.database).graph
@@ -99,6 +101,9 @@ class BipartiteReasoner(Reasoner):
                 f"this model has weights for each of the {self._nodes} nodes of the database that it was trained with "
                 f"(graph {self._fingerprint[:12]}), and tracks only with that one; pass it with --database"
             )
+        if database:  # now, so that no turn waits for it and an unclear cell is refused at once
+            prepared = self._prepare(database)
+            _ = prepared.indexes, self._weighs and prepared.graph
 
     def _prepare(self, database: Database) -> _Prepared:
         prepared = self._prepared
@@ -112,13 +117,15 @@ class BipartiteReasoner(Reasoner):
 
     def forward(self, given: Belief, context: Context, memory: Memory) -> tuple[Belief, Memory]:
         assert given.candidates is not None
+        if not self._respells and "credibility" not in context.wanted:
+            return given, memory
         candidates = self._respell(given.candidates, context)
         credibility, nodes = self._credibility(candidates, context) if "credibility" in context.wanted else (None, None)
         return attrs.evolve(given, candidates=candidates, credibility=credibility, nodes=nodes), memory
 
     def _respell(self, candidates: Candidates, context: Context) -> Candidates:
         """Write a value as the database does, where its slot asks for that and the database holds that very value."""
-        if context.database is None or all(slot.spelling != "database" for slot in context.schema):
+        if context.database is None or not self._respells:
             return candidates
         indexes = self._prepare(context.database).indexes
 
