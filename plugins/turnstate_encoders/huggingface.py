@@ -4,17 +4,17 @@ import copy
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-import attrs
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from turnstate import TurnstateError
 from turnstate.kit import Turn
-from turnstate.stages import Context, Encoder, Encoding, Memory, Reading, Setup, Tokens
-from turnstate_encoders.layout import Piece, TurnReader, pack
+from turnstate.stages import Setup, Tokens
+from turnstate_encoders.base import EncoderOptions, PieceEncoder
+from turnstate_encoders.layout import Piece, pack
 from turnstate_encoders.stored import StoredVectors
 
 _PACKABLE = {"bert", "electra"}
@@ -24,33 +24,11 @@ _ROW_TOKENS = 128
 _ROWS_PER_PASS = 16
 _MOST_FIXED_VECTORS = 50_000
 
-POOLING = {
-    "cls": lambda tokens: tokens[0],
-    "mean": lambda tokens: tokens.mean(0),
-    "max": lambda tokens: tokens.amax(0),
-}
 
-
-@attrs.frozen(kw_only=True)
-class EncoderOptions:
-    model: str = "sentence-transformers/all-MiniLM-L6-v2"
-    """A name on the Hugging Face hub, or a folder."""
-    window: int = attrs.field(default=128, validator=attrs.validators.ge(16))
-    """Tokens read together. A longer turn is read in overlapping pieces."""
-    dropout: float = attrs.field(default=0.0, validator=[attrs.validators.ge(0), attrs.validators.lt(1)])
-    last_layers: int = attrs.field(default=1, validator=attrs.validators.ge(1))
-    """A token's vector is the mean of this many last layers."""
-    pooling: Literal["cls", "mean", "max"] = "cls"
-    """How a slot's or a value's tokens become one vector. A sentence-transformers model has its own."""
-    disk_cache: bool = False
-    """In a phase with `cache`, keep the vectors in the cache folder and not in memory."""
-
-
-class TransformersEncoder(Encoder):
+class TransformersEncoder(PieceEncoder):
     """A Hugging Face encoder that reads each turn once. Its word embeddings stay frozen."""
 
     name = "transformers"
-    Options = EncoderOptions
     provides = frozenset({"tokens", "queries", "labels"})
 
     def __init__(self, options: EncoderOptions, setup: Setup) -> None:
@@ -76,15 +54,10 @@ class TransformersEncoder(Encoder):
         self._fixed: dict[tuple[str, ...], Tensor] = {}
         self.register_load_state_dict_pre_hook(_before_loading)
 
-        backend = self.tokenizer.backend_tokenizer
-        backend.no_truncation()
-        backend.no_padding()
-        backend.encode_special_tokens = True  # a "[SEP]" that someone types is text
         marks = [self.tokenizer.cls_token_id, self.tokenizer.sep_token_id]
         if None in marks:
             raise TurnstateError(f"{options.model}: not an encoder with marks for a text's start and end")
-        window = min(options.window, self.network.config.max_position_embeddings - 2)
-        self._read = TurnReader(backend, marks[0], marks[1], window)
+        self._take_tokenizer(self.tokenizer.backend_tokenizer, marks, self.network.config.max_position_embeddings)
 
     def _fetch(self) -> tuple[Any, Any]:
         from transformers import AutoModel, AutoTokenizer
@@ -103,37 +76,16 @@ class TransformersEncoder(Encoder):
         self.network.config.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
 
-    def forward(self, given: None, context: Context, memory: Memory) -> tuple[Encoding, Memory]:
-        flat = [turn for turns in context.turns for turn in turns]
-        encoded = self._encode_turns(flat) if self.options.disk_cache else self.cached(flat, self._encode_turns)
-        tokens = (tokens for tokens, _ in encoded)
-        by_dialogue = [list(itertools.islice(tokens, len(turns))) for turns in context.turns]
-        return Encoding(torch.cat([vectors for _, vectors in encoded]), by_dialogue), memory
+    def _word_table(self) -> Tensor:
+        return self.network.get_input_embeddings().weight
 
-    def _encode_turns(self, turns: Sequence[Turn]) -> list[tuple[Tokens, Tensor]]:
-        laid_out = [self._read(turn) for turn in turns]
-        flat = [piece for _, pieces in laid_out for piece in pieces]
-        if self.options.disk_cache and self.cache is not None:
-            (store,) = self.cached(["store"], lambda _: [StoredVectors(self.network, self.options.last_layers)])
-            vectors = store.encode(flat, self._encode).to(self.network.device)
-        else:
-            vectors = self._encode(flat)
-        parts = vectors.split([len(tokens) for tokens, _ in laid_out])
-        return [(tokens, part) for (tokens, _), part in zip(laid_out, parts, strict=True)]
-
-    def read(self, inputs: Sequence[tuple[str, Sequence[str]]]) -> list[Reading]:
-        """The summary is the [CLS] vector; of texts read in several pieces, the maximum over their [CLS] vectors."""
-        laid_out = [self._read.queried(query, texts) for query, texts in inputs]
-        flat = [piece for _, _, pieces in laid_out for piece in pieces]
-        parts = iter(self._encode(flat).split([size for piece in flat for size in (1, len(piece.keep) - 1)]))
-        readings = []
-        for owners, offsets, pieces in laid_out:
-            own = list(itertools.islice(parts, 2 * len(pieces)))
-            readings.append(Reading(torch.cat(own[::2]).amax(0), torch.cat(own[1::2]), owners, offsets))
-        return readings
+    def _encode_turns(self, turns: Sequence[Turn]) -> Sequence[tuple[Tokens, Tensor]]:
+        if not self.options.disk_cache or self.cache is None:
+            return super()._encode_turns(turns)
+        (store,) = self.cached(["store"], lambda _: [StoredVectors(self.network, self.options.last_layers)])
+        return self._by_turn(turns, lambda pieces: store.encode(pieces, self._encode).to(self.network.device))
 
     def _encode(self, pieces: Sequence[Piece], network: Any = None) -> Tensor:
-        """(tokens, width): the kept tokens of each piece, in order."""
         lengths = [len(piece.ids) for piece in pieces]
         packed = self.network.config.model_type in _PACKABLE
         by_length = sorted(range(len(pieces)), key=lengths.__getitem__)
@@ -173,38 +125,13 @@ class TransformersEncoder(Encoder):
         layers = network(**inputs, output_hidden_states=True).hidden_states[1:]
         return torch.stack(layers[-self.options.last_layers :]).mean(0)
 
-    def _ids(self, text: str) -> list[int]:
-        return self._read.tokenizer.encode(text, add_special_tokens=False).ids
-
-    def pieces(self, text: str) -> list[str]:
-        return self._read.tokenizer.encode(text, add_special_tokens=False).tokens
-
-    def word_vectors(self, texts: Sequence[str]) -> Tensor:
-        table = self.network.get_input_embeddings().weight
-        ids = [self._ids(text) for text in texts]
-        flat, starts = (
-            torch.tensor(list(numbers), dtype=torch.long, device=table.device)
-            for numbers in (itertools.chain(*ids), itertools.accumulate(map(len, ids), initial=0))
-        )
-        vectors = torch.nn.functional.embedding_bag(flat, table, starts, include_last_offset=True)
-        return torch.nn.functional.pad(vectors, (0, self.width - table.shape[1]))
-
-    def _pool(self, tokens: Tensor) -> Tensor:
-        return POOLING[self.options.pooling](tokens)
-
-    def _sentences(self, labels: Sequence[tuple[str, ...]], network: Any) -> list[Tensor]:
-        pieces = [self._read.label(texts) for texts in labels]
-        return [self._pool(part) for part in self._encode(pieces, network).split([len(p.ids) for p in pieces])]
-
-    def label_vectors(self, texts: Sequence[str]) -> Tensor:
-        return torch.stack(self._sentences([(text,) for text in texts], self.network))
-
     def fixed_vectors(self, labels: Sequence[tuple[str, ...]]) -> Tensor:
         assert self.frozen is not None, "a component that calls this must list `labels` in its needs"
         known = self._fixed = self._fixed if len(self._fixed) < _MOST_FIXED_VECTORS else {}
         if new := [label for label in dict.fromkeys(labels) if label not in known]:
             with torch.no_grad(), torch.autocast(self.network.device.type, enabled=False):
-                vectors = torch.stack(self._sentences(new, self.frozen.eval()))
+                pieces = [self._read.label(texts) for texts in new]
+                vectors = self._sentences(pieces, self._encode(pieces, self.frozen.eval()))
             known.update(zip(new, vectors, strict=True))
         return torch.stack([known[label] for label in labels])
 

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from turnstate import TurnstateError
 from turnstate.kit import read_document
-from turnstate_encoders.huggingface import POOLING, TransformersEncoder
+from turnstate_encoders.base import POOLING
+from turnstate_encoders.huggingface import TransformersEncoder
 
 _SETTINGS = "pooling.json"
 

@@ -49,8 +49,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def open_model(folder: Path, registry: Registry) -> tuple[Model, dict[str, Any]]:
-    """The model, ready to track, and its manifest."""
+def open_model(folder: Path, registry: Registry, *, fast: bool = False) -> tuple[Model, dict[str, Any]]:
+    """The model, ready to track, and its manifest. One that is `fast` runs on a CPU alone, and cannot be trained."""
     manifest = read_manifest(folder)
     recipe = load_recipe(folder / _RECIPE, registry)
     schema = Schema.from_toml(folder / _SCHEMA)
@@ -64,7 +64,11 @@ def open_model(folder: Path, registry: Registry) -> tuple[Model, dict[str, Any]]
         )
     weights = read_weights(folder / _WEIGHTS)
     _check_unchanged(folder, manifest)
-    model = Model(recipe, schema, known, registry, assets=folder)
+    fast = fast and recipe.training.weights == "int8"
+    try:
+        model = Model(recipe, schema, known, registry, assets=folder, weights=weights if fast else None)
+    except KeyError as error:
+        raise TurnstateError(f"{folder}: {error} is missing from the weights or the settings") from None
     wanted = model.state_dict()
     if misfits := [name for name in wanted if name not in weights or weights[name].shape != wanted[name].shape]:
         raise TurnstateError(f"{folder / _WEIGHTS}: {misfits[0]} is missing or has another shape than {_RECIPE} asks")

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import attrs
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from turnstate.assembly.recipe import Recipe
 from turnstate.assembly.registry import Registry
@@ -36,7 +36,9 @@ class Model(nn.Module):
         registry: Registry,
         assets: Path | None = None,
         database: Database | None = None,
+        weights: Mapping[str, Tensor] | None = None,
     ) -> None:
+        """Given the saved `weights`, faster components stand in where there are any."""
         super().__init__()
         self.recipe, self.schema, self.known = recipe, schema, known
         self.components: dict[str, Component[Any, Any]] = {}
@@ -44,10 +46,19 @@ class Model(nn.Module):
         setup = Setup(schema=schema, known=known, needed=needed, database=database)
         for stage, name in recipe.stages.in_order():
             saved = assets / name if assets and (assets / name).is_dir() else None
-            component = registry.components[name](recipe.options[name], attrs.evolve(setup, assets=saved))
+            cls, own = registry.components[name], attrs.evolve(setup, assets=saved)
+            for other in registry.components.values() if weights else ():
+                if getattr(other, "replaces", "") == name and other.can_replace(own):
+                    cls, own = other, attrs.evolve(own, weights=_under(f"{stage}:{name}.", weights or {}))
+            component = cls(recipe.options[name], own)
             self.components[name] = component
             self.add_module(f"{stage}:{name}", component)
             setup = attrs.evolve(component.next_setup(setup), provided=setup.provided | component.provides)
+
+    @property
+    def stand_ins(self) -> list[str]:
+        """The faster components that run in place of the recipe's."""
+        return [component.name for component in self.components.values() if component.replaces]
 
     @property
     def reads_gold(self) -> bool:
@@ -85,3 +96,7 @@ class Model(nn.Module):
             for memory, entry in zip(after, remembered, strict=True):
                 memory[name] = entry
         return outputs, list(after)
+
+
+def _under(prefix: str, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 import attrs
-from attrs.validators import ge, gt, le, optional
+from attrs.validators import ge, gt, le, lt, optional
 
 from turnstate.structure import unstructure
 
@@ -69,6 +69,8 @@ class Training:
     parent: str = ""
     """The recipe whose model this one builds on. `default` stands in for a missing `--from`."""
     augment: tuple[str, ...] = ()
+    hold_out: float = attrs.field(default=0.0, validator=[ge(0.0), lt(1.0)])
+    """The share of the dialogues that serves as dev, if the data has no dev split."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     checkpoint_minutes: float = attrs.field(default=2.0, validator=ge(0))
     dev_minutes: float = attrs.field(default=10.0, validator=ge(0))

@@ -109,6 +109,8 @@ def _misplaced(used: Sequence[tuple[str, str]], registry: Registry) -> Iterator[
             yield f"{place}: unknown component {name!r}{did_you_mean(name, choices)}"
         elif (actual := registry.components[name].stage) != stage:
             yield f"{place}: {name!r} belongs to the {actual} stage"
+        elif original := getattr(registry.components[name], "replaces", ""):
+            yield f"{place}: {name!r} stands in for {original!r} when a saved model is loaded; name that one"
         elif used.count((stage, name)) > 1:
             yield f"{place}: {name!r} is listed twice"
 

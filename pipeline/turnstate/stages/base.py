@@ -1,7 +1,7 @@
 """The five abstract stages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -53,6 +53,8 @@ class Setup:
     """The one given for training; None when a saved model is being opened."""
     assets: Path | None = None
     """What `save_assets` wrote, when a saved model is being opened. Its weights are loaded afterwards."""
+    weights: Mapping[str, Tensor] | None = None
+    """For a component that `replaces` another: that one's saved weights."""
 
 
 class Component(nn.Module, ABC, Generic[In, Out]):
@@ -68,6 +70,13 @@ class Component(nn.Module, ABC, Generic[In, Out]):
     uses: ClassVar[frozenset[str]] = frozenset()
     """What it takes if an earlier component provides it, and otherwise does without."""
     reads_gold: ClassVar[bool] = False
+    replaces: ClassVar[str] = ""
+    """The component for which this faster one stands in, when a model with int8 weights is loaded on a CPU."""
+
+    @classmethod
+    def can_replace(cls, setup: Setup) -> bool:
+        """Whether it can stand in for this saved component. If not, the original runs."""
+        return True
 
     def __init__(self, options: Any, setup: Setup) -> None:
         super().__init__()

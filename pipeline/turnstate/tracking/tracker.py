@@ -11,31 +11,29 @@ from turnstate.assembly.directory import model_path, open_model
 from turnstate.assembly.model import Model
 from turnstate.assembly.registry import Registry
 from turnstate.data.database import Database, Findings
-from turnstate.data.dialogue import Dialogue, State, split_turns
+from turnstate.data.dialogue import Dialogue, split_turns
 from turnstate.data.message import Message, parse_correction
 from turnstate.data.schema import Schema
 from turnstate.errors import TurnstateError, located
 from turnstate.reading import read_database
 from turnstate.stages import Reasoner
+from turnstate.tracking.corrections import Corrected, correct, latest_corrections, spelt
 from turnstate.tracking.rollout import Progress, Rollout, previous_states
-from turnstate.tracking.session import Session, parse_messages
+from turnstate.tracking.session import Session, TrackedTurn, parse_messages
 
 
 class Tracker:
     """Follows conversations with one model. It keeps nothing of them: each lives in its `Session`."""
 
     def __init__(self, model: Model, model_id: str = "", database: Database | None = None) -> None:
-        if database is not None and not database.bind(model.schema):
-            domains = ", ".join(dict.fromkeys(slot.domain for slot in model.schema))
-            raise TurnstateError(
-                f"no table of the database ({', '.join(database.tables)}) fits the schema: "
-                f"name a table after its domain ({domains}) and its columns after the slots"
-            )
+        if database is not None:
+            database.check(model.schema)
         for component in model.components.values():
             component.check_database(database)
         self.model = model
         self.rollout = Rollout(model, model_id, database)
         self._identity = object()
+        self._reasoners = model.of_type(Reasoner) if database else []  # type: ignore[type-abstract]
 
     @property
     def schema(self) -> Schema:
@@ -93,28 +91,35 @@ class Tracker:
         messages = session.messages + tuple(self._checked(m, n) for n, m in enumerate(new, len(session.messages)))
         split_turns(messages, session.unread)  # refuses oversized input before any replay
         if session.cache and session.cache[0] is self._identity:
-            memory = session.cache[1]
+            _, memory, corrected = session.cache
         else:
             _, memory = self.rollout.replay(split_turns(session.messages), previous_states(session.turns))
-        return Progress(messages, list(session.turns), session.unread, memory)
+            corrected = latest_corrections(self.schema, messages, range(session.unread))
+        return Progress(messages, list(session.turns), session.unread, memory, corrected)
 
     def _checked(self, message: Message, index: int) -> Message:
         if not message.correction:
             return message
         with located(f"message {index}: correction"):
-            correction = {self.schema[slot].id: value for slot, value in message.correction.items()}
-        return attrs.evolve(message, correction=correction)
+            asked = [(self.schema[slot], value) for slot, value in message.correction.items()]
+        return attrs.evolve(message, correction={slot.id: spelt(slot, value) for slot, value in asked})
 
     def _finish(self, progress: Progress, known_turns: int) -> Session:
-        new = [attrs.evolve(turn, findings=self._inspect(turn.state)) for turn in progress.done[known_turns:]]
-        session = Session(progress.messages, (*progress.done[:known_turns], *new))
-        findings = new[-1].findings if new and new[-1].state == session.state else self._inspect(session.state)
-        return attrs.evolve(session, findings=findings, cache=(self._identity, progress.memory))
+        messages, turns = progress.messages, progress.done
+        if self._reasoners:
+            turns[known_turns:] = [attrs.evolve(turn, findings=self._inspect(turn)) for turn in turns[known_turns:]]
+        pending = correct(self.schema, progress.last.state, messages, range(progress.unread, len(messages)))
+        if len(turns) > known_turns and not pending.edits:
+            findings = progress.last.findings
+        else:
+            findings = self._inspect(progress.last.followed_by(pending.edits, "", ()))
+        cache = (self._identity, progress.memory, progress.corrected)
+        return Session(messages, tuple(turns), findings, cache, pending if pending != Corrected() else None)
 
-    def _inspect(self, state: State) -> Findings:
-        database = self.rollout.database
-        reasoners = self.model.of_type(Reasoner)  # type: ignore[type-abstract]
-        found = [reasoner.inspect(state, database) for reasoner in reasoners] if database else []
+    def _inspect(self, turn: TrackedTurn) -> Findings:
+        """Reasoners are shown a resolved date in place of its words."""
+        database, state = self.rollout.database, turn.state | turn.dates
+        found = [reasoner.inspect(state, database) for reasoner in self._reasoners] if database else []
         return Findings(sum((f.matches for f in found), ()), sum((f.conflicts for f in found), ()))
 
 
@@ -124,8 +129,12 @@ def load(
     database: str | Path | Database | None = None,
     device: str = "cpu",
     registry: Registry | None = None,
+    fast: bool = True,
 ) -> Tracker:
-    """Open a model directory, or the shipped model, with a database if one is given."""
+    """Open a model directory, or the shipped model, with a database if one is given.
+
+    On a CPU, a model with int8 weights also computes in int8, unless `fast` is false.
+    """
     try:
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError, ImportError) as error:
@@ -133,5 +142,5 @@ def load(
     registry = registry or Registry()
     if isinstance(database, str | Path):
         database = read_database(database, registry)
-    opened, manifest = open_model(model_path(model), registry)
+    opened, manifest = open_model(model_path(model), registry, fast=fast and torch.device(device).type == "cpu")
     return Tracker(opened.to(device), manifest["id"], database)
