@@ -4,6 +4,8 @@ import hashlib
 import json
 from pathlib import Path
 
+import attrs
+
 import sets
 from turnstate import Registry, TurnstateError
 from turnstate.assembly.directory import MANIFEST, SHIPPED
@@ -15,7 +17,8 @@ from turnstate.training.run import Run, train
 
 
 def recipe_hash(recipe: Recipe) -> str:
-    settings = {**recipe.to_dict(), "description": ""}
+    """Settings at their defaults are left out, so that a new option outdates no result."""
+    settings = attrs.asdict(attrs.evolve(recipe, description=""), filter=lambda field, value: value != field.default)
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
 
 

@@ -2,18 +2,44 @@
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+import attrs
 import pluggy
 
 from turnstate.data.database import Database
-from turnstate.data.dialogue import Dialogue
+from turnstate.data.dialogue import Dialogue, State
 from turnstate.data.schema import Schema
 
 hookimpl = pluggy.HookimplMarker("turnstate")
 _hookspec = pluggy.HookspecMarker("turnstate")
+
+
+@attrs.frozen(kw_only=True)
+class Download:
+    """One file of a corpus that `turnstate data fetch` gets."""
+
+    corpus: str
+    """The name that users ask for."""
+    url: str
+    path: str
+    """Where it goes, below the user's folder."""
+    blob: str | None = None
+    """Its git blob hash, if that is known."""
+
+
+@attrs.frozen
+class Predictions:
+    """What a file of predictions holds."""
+
+    states: Mapping[str, Sequence[State]]
+    """By dialogue id, one for each user message."""
+    gold: Sequence[Dialogue] = ()
+    """The file's own labels, if it has any."""
+    named: bool = True
+    """False if the file has no ids, so that only its order ties it to other data."""
 
 
 class Reader(ABC):
@@ -24,6 +50,10 @@ class Reader(ABC):
     @abstractmethod
     def recognises(self, path: Path) -> bool:
         """Whether the file or folder is in this format. It may look inside."""
+
+    def respell(self, slot: str, value: str) -> str:
+        """One spelling for values that this format's labels treat as the same. All protocols but `exact` apply it."""
+        return value
 
 
 class DialogueReader(Reader):
@@ -39,6 +69,10 @@ class DialogueReader(Reader):
         """The schema that comes with the data, if any."""
         return None
 
+    def downloads(self) -> Sequence[Download]:
+        """The published corpora in this format."""
+        return ()
+
 
 class SchemaReader(Reader):
     @abstractmethod
@@ -50,6 +84,19 @@ class DatabaseReader(Reader):
     def read(self, path: Path) -> Database: ...
 
 
+class PredictionReader(Reader):
+    @abstractmethod
+    def read(self, path: Path) -> Predictions: ...
+
+
+class PredictionWriter(PredictionReader):
+    """A format that `evaluate --format NAME` also writes."""
+
+    @abstractmethod
+    def text(self, pairs: Sequence[tuple[Dialogue, Sequence[State]]]) -> str:
+        """The file for these labelled dialogues and their predicted states."""
+
+
 class Augmenter(ABC):
     """Varies the training dialogues afresh for each epoch. It is registered and configured like a stage."""
 
@@ -57,9 +104,10 @@ class Augmenter(ABC):
     stage: ClassVar[str] = "augment"
     Options: ClassVar[type]
 
-    def __init__(self, options: Any, schema: Schema) -> None:
+    def __init__(self, options: Any, schema: Schema, database: Database | None = None) -> None:
         self.options = options
         self.schema = schema
+        self.database = database
 
     @abstractmethod
     def __call__(self, dialogues: Sequence[Dialogue], rng: random.Random) -> list[Dialogue]:

@@ -6,7 +6,18 @@ from turnstate.data.dialogue import Label, State, Turn, Utterance, parse_label
 from turnstate.data.files import File
 from turnstate.data.lines import parse_dialogue_lines, parse_json_lines
 from turnstate.errors import did_you_mean, located, needing
-from turnstate.extension import Augmenter, DatabaseReader, DialogueReader, Reader, SchemaReader, hookimpl
+from turnstate.extension import (
+    Augmenter,
+    DatabaseReader,
+    DialogueReader,
+    Download,
+    PredictionReader,
+    Predictions,
+    PredictionWriter,
+    Reader,
+    SchemaReader,
+    hookimpl,
+)
 from turnstate.reading import SPLIT_NAMES
 from turnstate.structure import read_document
 from turnstate.text.known import KnownValues
@@ -20,10 +31,14 @@ __all__ = [
     "Augmenter",
     "DatabaseReader",
     "DialogueReader",
+    "Download",
     "File",
     "Findings",
     "KnownValues",
     "Label",
+    "PredictionReader",
+    "PredictionWriter",
+    "Predictions",
     "Reader",
     "Row",
     "SchemaReader",

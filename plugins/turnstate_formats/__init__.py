@@ -33,6 +33,6 @@ def turnstate_readers() -> list[Reader]:
 
 @hookimpl
 def turnstate_components() -> list[type]:
-    from turnstate_formats.augment import swap, talk, typed
+    from turnstate_formats.augment import rows, swap, talk, typed
 
-    return [talk.EverydayTalk, swap.SwapValues, typed.AsTyped]
+    return [rows.OwnValues, talk.EverydayTalk, swap.SwapValues, typed.AsTyped]

@@ -15,7 +15,7 @@ def train(
     recipe: Annotated[str, Argument(help="A name that `turnstate recipes` lists, or a TOML file.")],
     data: options.Data,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write the model.")],
-    schema: Annotated[Path | None, Option(metavar="FILE", help="Default: the data's, or else the parent's.")] = None,
+    schema: Annotated[Path | None, Option(metavar="FILE", help="Default: the data's, or inferred.")] = None,
     database: options.Database = None,
     dev: Annotated[Path | None, Option(metavar="PATH", help="To score as it goes. Default: the dev split.")] = None,
     parent: Annotated[str | None, Option("--from", metavar="MODEL", help="Start from a model, or `default`.")] = None,
@@ -51,4 +51,3 @@ def train(
         except KeyboardInterrupt:
             bar.say("Stopped. The same command with --resume goes on from the last checkpoint.")
             raise
-        bar.say(f"The model is in {out}.")

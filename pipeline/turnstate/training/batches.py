@@ -1,5 +1,6 @@
 """Which dialogues each step sees, and on which previous states."""
 
+import math
 import random
 from collections.abc import Sequence
 
@@ -15,6 +16,13 @@ def share_of(dialogues: Sequence[Dialogue], phase: Phase, seed: int) -> list[Dia
     """The phase's dialogues. Phases with shares that do not overlap have none in common."""
     order = random.Random(seed).sample(dialogues, len(dialogues))
     return order[round(phase.data_from * len(order)) : round(phase.data_to * len(order))]
+
+
+def held_out(dialogues: Sequence[Dialogue], share: float, seed: int) -> tuple[list[Dialogue], list[Dialogue]]:
+    """Training and dev dialogues. Each gets at least one if there are two."""
+    count = min(math.ceil(share * len(dialogues)), len(dialogues) - 1)
+    dev = set(random.Random(seed).sample(range(len(dialogues)), count))
+    return [d for n, d in enumerate(dialogues) if n not in dev], [dialogues[n] for n in sorted(dev)]
 
 
 def epoch_batches(

@@ -46,7 +46,7 @@ def outputs_of(
 
 
 class Objective(nn.Module):
-    """The mean loss a turn of the components that learn."""
+    """The loss of the components that learn, summed over the labelled turns."""
 
     def __init__(self, model: Model, learners: Sequence[str], database: Database | None) -> None:
         super().__init__()
@@ -61,4 +61,4 @@ class Objective(nn.Module):
         ]
         if not losses:
             raise TurnstateError(f"none of the components that learn ({', '.join(self.learners)}) has a loss")
-        return torch.stack(losses).sum() / sum(label is not None for d in dialogues for label in d.labels)
+        return torch.stack(losses).sum()

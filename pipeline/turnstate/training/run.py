@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-from accelerate.utils import set_seed
+from accelerate import PartialState
 
 from turnstate.assembly.directory import check_destination, model_path, open_model, save_model
 from turnstate.assembly.model import Model
@@ -18,9 +18,13 @@ from turnstate.data.dialogue import Dialogue
 from turnstate.data.schema import Schema
 from turnstate.errors import TurnstateError, located
 from turnstate.reading import dialogue_reader, read_database, read_dialogues, read_schema
-from turnstate.text.known import KnownValues
+from turnstate.scoring.score import Score
+from turnstate.training.batches import held_out
 from turnstate.training.checkpoint import Checkpoint
-from turnstate.training.trainer import Reporter, Trainer
+from turnstate.training.start import check_same_encoder, starting_model
+from turnstate.training.trainer import Reporter, Silence, Trainer
+
+_WEAKEST_SLOTS = 5
 
 
 @attrs.frozen(kw_only=True)
@@ -32,7 +36,7 @@ class Run:
     out: Path
     dev: Path | None = None
     schema: Path | None = None
-    database: Path | None = None
+    database: str | Path | None = None
     parent: str | None = None
     minutes: float | None = None
     resume: bool = False
@@ -50,12 +54,18 @@ def fingerprint(dialogues: Iterable[Dialogue]) -> str:
 
 def train(run: Run, registry: Registry, reporter: Reporter) -> None:
     _check_writable(run.out, overwrite=run.overwrite)
+    first_process = PartialState().is_main_process
+    reporter = reporter if first_process else Silence()
     if not run.parent and run.recipe.training.parent == "default":
         run = attrs.evolve(run, parent="default")
-    parent, manifest = open_model(model_path(run.parent), registry) if run.parent else (None, {})
+    parent_folder = model_path(run.parent) if run.parent else None
+    parent, manifest = open_model(parent_folder, registry) if parent_folder else (None, {})
     if parent:
-        _check_same_encoder(run.recipe, parent.recipe)
+        check_same_encoder(run.recipe, parent.recipe)
     schema, dialogues, dev = _read(run, registry, parent)
+    if not dev and run.recipe.training.hold_out:
+        dialogues, dev = held_out(dialogues, run.recipe.training.hold_out, run.recipe.training.seed)
+        reporter.say(f"No dev split, so {len(dev):,} of the dialogues are held out to score on.")
     database = read_database(run.database, registry) if run.database else None
     provenance: dict[str, Any] = {
         "parent": manifest.get("id"),
@@ -78,25 +88,33 @@ def train(run: Run, registry: Registry, reporter: Reporter) -> None:
     if not dev:
         reporter.say("No dev split, so no scores as it goes; --dev gives one.")
 
-    set_seed(run.recipe.training.seed)
-    known = KnownValues.learn(dialogues, schema)
-    known = known.after(parent.known, schema) if parent else known
-    model = Model(recipe, schema, known, registry, model_path(run.parent) if parent else None, database)
-    if parent:
-        _inherit(model, parent)
-    augment = run.recipe.training.augment
+    model = starting_model(recipe, schema, dialogues, registry, database, parent, parent_folder)
+    augment = recipe.training.augment
     trainer = Trainer(
         model=model,
         train=dialogues,
         dev=dev,
-        augmenters=[registry.components[name](run.recipe.options[name], schema) for name in augment],
+        augmenters=[registry.components[name](recipe.options[name], schema, database) for name in augment],
         database=database,
         checkpoint=checkpoint,
         reporter=reporter,
     )
     phases = trainer.run(done, resume=run.resume and checkpoint.path.exists())
-    save_model(model, run.out, provenance | {"phases": phases}, trainer.kept, overwrite=run.overwrite)
-    checkpoint.path.unlink(missing_ok=True)
+    if first_process:
+        save_model(model, run.out, provenance | {"phases": phases}, trainer.kept, overwrite=run.overwrite)
+        checkpoint.path.unlink(missing_ok=True)
+    if trainer.score:
+        reporter.say(_verdict(trainer.score))
+    reporter.say(f"The model is in {run.out}.")
+
+
+def _verdict(score: Score) -> str:
+    low, high = score.intervals["jga"]
+    weakest = [f"{slot} ({turns:,})" for slot, turns in list(score.slot_errors.items())[:_WEAKEST_SLOTS]]
+    return (
+        f"Dev joint goal accuracy: {score.jga:.1f}% of {score.turns:,} turns (95% interval: {low:.0f} to {high:.0f}).\n"
+        f"Weakest slots (wrong turns): {', '.join(weakest) or 'none'}."
+    )
 
 
 def _phases_done(
@@ -121,19 +139,10 @@ def _check_writable(out: Path, *, overwrite: bool) -> None:
         raise TurnstateError(f"{out} cannot be written: {existing} is not a writable folder")
 
 
-def _check_same_encoder(recipe: Recipe, parent: Recipe) -> None:
-    for name in set(recipe.stages.encoder) & set(parent.stages.encoder):
-        ours, theirs = (getattr(each.options[name], "model", None) for each in (recipe, parent))
-        if ours != theirs:
-            raise TurnstateError(f"--from: options.{name}.model is {ours!r}, but that model was built on {theirs!r}")
-
-
 def _read(run: Run, registry: Registry, parent: Model | None) -> tuple[Schema, list[Dialogue], list[Dialogue]]:
     reader = dialogue_reader(run.data, registry)
     schema = read_schema(run.schema, registry) if run.schema else reader.schema(run.data)
-    schema = schema or (parent.schema if parent else None)
-    if schema is None:
-        raise TurnstateError(f"{run.data} comes with no schema; pass one with --schema")
+    schema = schema or _schema_for(run.data, registry, parent)
 
     def labelled(path: Path, split: str) -> list[Dialogue]:
         dialogues = list(read_dialogues(path, split, registry))
@@ -142,6 +151,15 @@ def _read(run: Run, registry: Registry, parent: Model | None) -> tuple[Schema, l
 
     dev = run.dev or (run.data if "dev" in reader.splits(run.data) else None)
     return schema, labelled(run.data, "train"), labelled(dev, "dev") if dev else []
+
+
+def _schema_for(data: Path, registry: Registry, parent: Model | None) -> Schema:
+    """For data without a schema: the parent's if the labels use its slots, or else one inferred from them."""
+    labels = (label for dialogue in read_dialogues(data, "train", registry) for label in dialogue.labels)
+    slots = {slot for label in labels for slot in label or ()}
+    if not slots:
+        raise TurnstateError(f"{data}: no user message has a 'state', so there is nothing to learn from")
+    return parent.schema if parent and any(slot in parent.schema for slot in slots) else read_schema(data, registry)
 
 
 def _conform(dialogues: Sequence[Dialogue], schema: Schema) -> list[Dialogue]:
@@ -157,14 +175,3 @@ def _conform(dialogues: Sequence[Dialogue], schema: Schema) -> list[Dialogue]:
     if not kept:
         raise TurnstateError("no user message has a 'state', so there is nothing to learn from")
     return kept
-
-
-def _inherit(model: Model, parent: Model) -> None:
-    """Take the parent's weights for the components that both have. What belongs to new slots starts afresh."""
-    ours = model.state_dict()
-    shared = {name: tensor for name, tensor in parent.state_dict().items() if name in ours}
-    if not shared:
-        raise TurnstateError("--from: the model has no trained component in common with the recipe")
-    if misfits := [name for name, tensor in shared.items() if tensor.shape != ours[name].shape]:
-        raise TurnstateError(f"--from: {misfits[0]} has another shape than the recipe asks; keep the model's sizes")
-    model.load_state_dict(shared, strict=False)

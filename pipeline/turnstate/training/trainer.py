@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import attrs
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import nn
 
 from turnstate.assembly.model import Model
@@ -30,6 +30,16 @@ _LONGEST_WARMUP = 0.1
 
 class Reporter(Protocol):
     """Hears how a run is going."""
+
+    def stepped(self, phase: str, position: Position, done: float, loss: float) -> None: ...
+
+    def scored(self, phase: str, position: Position, score: Score) -> None: ...
+
+    def say(self, message: str) -> None: ...
+
+
+class Silence:
+    """The reporter of every process but the first."""
 
     def stepped(self, phase: str, position: Position, done: float, loss: float) -> None: ...
 
@@ -60,9 +70,13 @@ class Trainer:
     database: Database | None
     checkpoint: Checkpoint
     reporter: Reporter
-    accelerator: Accelerator = attrs.field(factory=Accelerator)
+    accelerator: Accelerator = attrs.field(
+        factory=lambda: Accelerator(kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)])
+    )
     kept: dict[str, dict[str, torch.Tensor]] = attrs.field(factory=dict, init=False)
     """The weights after each phase that asks to be kept."""
+    score: Score | None = attrs.field(default=None, init=False)
+    """The latest on dev."""
 
     def run(self, done: Sequence[dict[str, Any]] = (), *, resume: bool) -> list[dict[str, Any]]:
         """Train through the phases after those that `done` sums up, and return a summary of each."""
@@ -76,6 +90,7 @@ class Trainer:
         trainable = {name for name, parameter in self.model.named_parameters() if parameter.requires_grad}
         for name, phase in list(self.model.recipe.phases.items())[position.phase :]:
             summary = self._run_phase(name, phase, position, saved.pop("optimiser", None), trainable)
+            self.accelerator.free_memory()
             if phase.keep:
                 self.kept[name] = {key: tensor.cpu().clone() for key, tensor in self.model.state_dict().items()}
             position = Position(phase=position.phase + 1, finished=[*position.finished, summary])
@@ -115,14 +130,15 @@ class Trainer:
             if position.batch == len(batches):
                 position.epoch, position.batch = position.epoch + 1, 0
                 batches = batches_of(position.epoch)
-            position.seconds = time.monotonic() - started
+            # Processes share one clock, so that they agree on the rates and on when to stop.
+            position.seconds = self._mean(time.monotonic() - started)
             if position.seconds - last_saved >= 60 * settings.checkpoint_minutes:
                 self._save(position, optimiser)
                 last_saved = position.seconds
             self.reporter.stepped(name, position, min(1.0, budget_spent(phase, position, len(batches))), loss)
             if position.seconds - last_scored >= 60 * settings.dev_minutes:
                 self._score(name, position)
-                last_scored = time.monotonic() - started
+                last_scored = self._mean(time.monotonic() - started)
         self._calibrate(learners)
         score = self._score(name, position)
         return {
@@ -151,6 +167,11 @@ class Trainer:
     def _step(self, objective: Any, optimiser: Any, phase: Phase, batch: list[Dialogue], rng: random.Random) -> float:
         previous = [blanked(dialogue.previous_labels(), phase.blank, rng) for dialogue in batch]
         own = [n for n in range(len(batch)) if rng.random() < phase.own_states]
+        # Each process takes a share of the one batch. One that gets none must still join in the exchange of gradients.
+        processes = self.accelerator.num_processes
+        share = range(len(batch))[self.accelerator.process_index :: processes]
+        weight = bool(share) * processes / sum(label is not None for d in batch for label in d.labels)
+        own, share = [n for n in own if n in share], share or range(1)
         with torch.autocast(self.accelerator.device.type, torch.bfloat16, self._half_precision(), cache_enabled=False):
             if own:
                 for n, (_, session) in zip(own, self._tracker().track(batch[n] for n in own), strict=True):
@@ -158,14 +179,18 @@ class Trainer:
             learners = self.model.recipe.learners(phase)
             for name, component in self.model.components.items():
                 component.train(name in learners)
-            loss = objective(batch, previous)
-        if not math.isfinite(value := loss.item()):
+            loss = weight * objective([batch[n] for n in share], [previous[n] for n in share])
+        if not math.isfinite(value := self._mean(loss.item())):
             raise TurnstateError("the loss is no longer a finite number; lower the phase's rates")
         self.accelerator.backward(loss)
         self.accelerator.clip_grad_norm_(objective.parameters(), phase.clip)
         optimiser.step()
         optimiser.zero_grad()
         return value
+
+    def _mean(self, number: float) -> float:
+        """Over the processes."""
+        return self.accelerator.reduce(torch.tensor(number, device=self.accelerator.device), "mean").item()
 
     def _half_precision(self) -> bool:
         """`auto` takes bfloat16 where the hardware computes in it; emulated, it is slower than float32."""
@@ -188,10 +213,12 @@ class Trainer:
         if not self.dev:
             return None
         tracked = self._tracker().track(self.dev[: self.model.recipe.training.dev_dialogues])
-        score = score_pairs((dialogue, [turn.state for turn in session.turns]) for dialogue, session in tracked)
-        self.reporter.scored(phase, position, score)
-        return score
+        self.score = score_pairs((dialogue, [turn.state for turn in session.turns]) for dialogue, session in tracked)
+        self.reporter.scored(phase, position, self.score)
+        return self.score
 
     def _save(self, position: Position, optimiser: Any) -> None:
+        if not self.accelerator.is_main_process:
+            return
         tensors = {"model": self.model.state_dict(), "optimiser": optimiser and optimiser.state_dict()}
         self.checkpoint.write(position, {**tensors, "kept": self.kept, "random": torch.get_rng_state()})

@@ -1,1 +1,1 @@
-"""Augmenters: training text as people type it, unseen values, and talk that corpora lack."""
+"""Augmenters, which vary the training dialogues."""
