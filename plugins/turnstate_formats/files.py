@@ -13,10 +13,15 @@ from turnstate.kit import SPLIT_NAMES, DialogueReader, File, located
 
 _DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".tsv")
 
+_CLUTTER = re.compile(r"(^|/)(\.|__MACOSX)|/$")
+
 
 def files_in(path: Path) -> list[File]:
     """The file itself, an archive's members, or all that lies in a folder and in the folders just below it."""
     if path.is_dir():
+        inside = [inner for inner in path.glob("*") if not _CLUTTER.search(inner.name)]
+        if len(inside) == 1 and inside[0].is_dir() and not inside[0].is_symlink():
+            return files_in(inside[0])  # as unzipping often leaves it
         found = [*sorted(path.glob("*")), *sorted(path.glob("*/*"))]
         return [
             file for inner in found if inner.is_file() and not inner.name.startswith(".") for file in files_in(inner)
@@ -28,7 +33,7 @@ def files_in(path: Path) -> list[File]:
             names = sorted(archive.namelist())
     except (OSError, zipfile.BadZipFile) as error:
         raise TurnstateError(f"{path}: not a readable zip archive ({error})") from None
-    return [File(path, name) for name in names if not re.search(r"(^|/)(\.|__MACOSX)|/$", name)]
+    return [File(path, name) for name in names if not _CLUTTER.search(name)]
 
 
 def _splits(path: Path) -> dict[str, list[File]]:

@@ -1,13 +1,14 @@
 """Schema-guided dialogues (SGD and MultiWOZ 2.2), as published and as Hugging Face columns."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from turnstate import Dialogue, Message, Schema
-from turnstate.kit import File, parse_json_lines, parse_label
+from turnstate.kit import Download, File, parse_json_lines, parse_label
 from turnstate_formats.files import Corpus, expecting, files_in
+from turnstate_formats.multiwoz import downloads
 from turnstate_formats.multiwoz import slots as multiwoz
 from turnstate_formats.schemas import guided_schema, slot_id
 
@@ -33,6 +34,7 @@ def _dialogue(name: str, turns: Iterable[tuple[bool, str, Frames]]) -> Dialogue:
 class SchemaGuided(Corpus):
     name = "schema-guided"
     signature = re.compile(r'\[\s*\{(?=.*?"dialogue_id")(?=.*?"frames"\s*:)', re.DOTALL)
+    respell = staticmethod(multiwoz.respell)
 
     def parse(self, file: File, *, labelled: bool) -> Iterator[Dialogue]:
         for n, record in enumerate(file.json(), 1):
@@ -49,7 +51,9 @@ class SchemaGuided(Corpus):
 
     def schema(self, path: Path) -> Schema | None:
         """The `schema.json` that lies with the dialogues; the training split's if each has its own."""
-        near = files_in(path) if path.is_dir() or path.suffix == ".zip" else [File(path.with_name("schema.json"))]
+        near = (
+            files_in(path) if path.is_dir() or path.suffix.lower() == ".zip" else [File(path.with_name("schema.json"))]
+        )
         found = [file for file in near if file.name == "schema.json" and file.path.exists()]
         return (
             guided_schema(min(found, key=lambda file: "train" not in str(file).removeprefix(str(path))))
@@ -57,10 +61,14 @@ class SchemaGuided(Corpus):
             else None
         )
 
+    def downloads(self) -> Sequence[Download]:
+        return downloads.GUIDED
+
 
 class Columns(Corpus):
     name = "schema-guided columns"
     signature = re.compile(r'\{[^\n]*?"turns"\s*:\s*\{[^\n]*?"utterance"')
+    respell = staticmethod(multiwoz.respell)
 
     def parse(self, file: File, *, labelled: bool) -> Iterator[Dialogue]:
         with file.open() as text:

@@ -11,9 +11,13 @@ from typer import Argument, Option
 
 import turnstate
 from turnstate.cli import options
+from turnstate.cli.saving import Overwrite, check_output, save_text
 from turnstate.cli.terminal import console, plain
+from turnstate.errors import TurnstateError
+from turnstate.extension import Reader
+from turnstate.reading import dialogue_reader
 from turnstate.scoring.metrics import METRICS
-from turnstate.scoring.predictions import read_predictions
+from turnstate.scoring.predictions import matched, prediction_reader, prediction_writer
 from turnstate.scoring.protocols import Protocol
 from turnstate.scoring.score import Pair, paired, score_pairs
 
@@ -34,11 +38,22 @@ def evaluate(
     ontology: options.Ontology = None,
     previous: Annotated[Previous, Option(help="The states that each turn builds on.")] = Previous.OWN,
     device: options.Device = "cpu",
+    predictions: Annotated[Path | None, Option(metavar="FILE", help="Also write the predicted states.")] = None,
+    form: Annotated[
+        str | None, Option("--format", metavar="NAME", help="Of that file: turnstate (default), mwzeval or convlab.")
+    ] = None,
+    overwrite: Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Track labelled dialogues, and score the states."""
-    chosen = _protocol(protocol, ontology)
-    dialogues = list(turnstate.read_dialogues(data, split))
+    registry = turnstate.Registry()
+    chosen = protocol_for(dialogue_reader(data, registry), protocol, ontology)
+    writer = prediction_writer(form or "turnstate", registry)
+    if predictions:
+        check_output(predictions, overwrite=overwrite)
+    elif form:
+        raise TurnstateError("--format is that of --predictions FILE; give both")
+    dialogues = list(turnstate.read_dialogues(data, split, registry))
 
     from rich.progress import track
 
@@ -49,32 +64,43 @@ def evaluate(
     errors = console(stderr=True)
     predicted = predict(tracker, dialogues, gold_previous=previous is Previous.GOLD)
     shown = track(predicted, "Tracking", len(dialogues), console=errors, transient=True, disable=not errors.is_terminal)
+    pairs = list(shown)
+    if predictions:
+        save_text(predictions, writer.text(pairs))
     conditions = {"data": str(data), "model": model or "default", "previous": previous.value}
-    _report(list(shown), chosen, {**conditions, "oracle": tracker.model.reads_gold}, as_json=as_json)
+    _report(pairs, chosen, {**conditions, "oracle": tracker.model.reads_gold}, as_json=as_json)
 
 
 def score(
-    predictions: Annotated[Path, Argument(help="States as `track --json` prints them.")],
-    data: options.Data,
+    predictions: Annotated[Path, Argument(help="From `track --json`, TRADE, mwzeval or ConvLab-3.")],
+    data: Annotated[
+        Path | None, Option(metavar="PATH", help="Labelled dialogues. Default: the labels in the predictions' file.")
+    ] = None,
     split: options.Split = "test",
     protocol: options.Protocol = "strict",
     ontology: options.Ontology = None,
     as_json: options.Json = False,
 ) -> None:
     """Score predicted states against labelled dialogues."""
-    chosen = _protocol(protocol, ontology)
-    pairs = paired(read_predictions(predictions), turnstate.read_dialogues(data, split))
-    _report(pairs, chosen, {"data": str(data)}, as_json=as_json)
+    registry = turnstate.Registry()
+    reader = prediction_reader(predictions, registry)
+    found = reader.read(predictions)
+    if data is None or (found.gold and data.resolve() == predictions.resolve()):
+        if not found.gold:
+            raise TurnstateError(f"{predictions} holds no labels; name them with --data PATH")
+        chosen, pairs = protocol_for(reader, protocol, ontology), paired(found.states, found.gold)
+    else:
+        chosen = protocol_for(dialogue_reader(data, registry), protocol, ontology)
+        pairs = matched(found, turnstate.read_dialogues(data, split, registry))
+    _report(pairs, chosen, {"data": str(data or predictions)}, as_json=as_json)
 
 
-def _protocol(name: str, ontology: Path | None) -> Protocol:
-    return Protocol(name, turnstate.read_schema(ontology) if ontology else None)
+def protocol_for(labels: Reader, name: str, ontology: Path | None) -> Protocol:
+    return Protocol(name, turnstate.read_schema(ontology) if ontology else None, labels.respell)
 
 
 def _report(pairs: Sequence[Pair], protocol: Protocol, conditions: dict[str, Any], *, as_json: bool) -> None:
-    """Any other protocol is shown beside `strict`, never alone."""
-    result = score_pairs(pairs, protocol)
-    beside = [] if protocol.name == "strict" else [score_pairs(pairs)]
+    *beside, result = (score_pairs(pairs, each) for each in protocol.with_strict())
     if as_json:
         print(json.dumps({**result.to_dict(), **{other.protocol: other.to_dict() for other in beside}, **conditions}))
         return

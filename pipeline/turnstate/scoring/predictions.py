@@ -1,29 +1,49 @@
-"""Reading the states that `track --json` printed."""
+"""Files of predicted states: ours, as `track --json` prints them, and those that plugins read."""
 
+# mypy: disable-error-code="type-abstract"
+
+import itertools
+import json
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from turnstate.data.dialogue import State
+from turnstate.assembly.registry import Registry
+from turnstate.data.dialogue import Dialogue, State
 from turnstate.data.files import File
 from turnstate.data.lines import parse_json_lines
 from turnstate.data.message import scalar_text
-from turnstate.errors import TurnstateError, located
-from turnstate.scoring.score import dialogue_key
+from turnstate.errors import TurnstateError, did_you_mean, located
+from turnstate.extension import PredictionReader, Predictions, PredictionWriter
+from turnstate.scoring.score import Pair, dialogue_key, paired
 
 
-def read_predictions(path: Path) -> dict[str, list[State]]:
-    """Each dialogue's states, by id."""
-    predictions: dict[str, list[State]] = {}
-    with File(path).open() as text:
-        for line, record in parse_json_lines(text):
-            with located(f"line {line}"):
-                if not isinstance(record, dict) or "id" not in record or not isinstance(record.get("turns"), list):
-                    raise TurnstateError("expected an object with an 'id' and a list of 'turns'")
-                name = dialogue_key(scalar_text(record["id"], "'id'"))
-                if name in predictions:
-                    raise TurnstateError(f"dialogue {record['id']} is predicted twice")
-                predictions[name] = [_state(turn, n) for n, turn in enumerate(record["turns"], 1)]
-    return predictions
+class TrackedLines(PredictionWriter):
+    name = "turnstate"
+
+    def recognises(self, path: Path) -> bool:
+        # A pipe can be read only once, and a broken first line is better reported as such.
+        if not path.is_file() or File(path).name.endswith((".jsonl", ".ndjson")):
+            return True
+        return bool(re.match(r'\{[^\n]*?"turns"\s*:', File(path).head()))
+
+    def read(self, path: Path) -> Predictions:
+        predictions: dict[str, list[State]] = {}
+        with File(path).open() as text:
+            for line, record in parse_json_lines(text):
+                with located(f"line {line}"):
+                    if not isinstance(record, dict) or "id" not in record or not isinstance(record.get("turns"), list):
+                        raise TurnstateError("expected an object with an 'id' and a list of 'turns'")
+                    name = dialogue_key(scalar_text(record["id"], "'id'"))
+                    if name in predictions:
+                        raise TurnstateError(f"dialogue {record['id']} is predicted twice")
+                    predictions[name] = [_state(turn, n) for n, turn in enumerate(record["turns"], 1)]
+        return Predictions(predictions)
+
+    def text(self, pairs: Sequence[Pair]) -> str:
+        records = ({"id": d.id, "turns": [{"state": state} for state in states]} for d, states in pairs)
+        return "".join(json.dumps(record) + "\n" for record in records)
 
 
 def _state(turn: Any, number: int) -> State:
@@ -31,3 +51,37 @@ def _state(turn: Any, number: int) -> State:
         if not isinstance(turn, dict) or not isinstance(turn.get("state"), dict):
             raise TurnstateError("expected an object with a 'state' of slots and values")
         return {slot: scalar_text(v, f"the value of {slot!r}") for slot, v in turn["state"].items() if v is not None}
+
+
+def prediction_reader(path: Path, registry: Registry | None = None) -> PredictionReader:
+    ours = TrackedLines()
+    return ours if ours.recognises(path) else (registry or Registry()).reader(PredictionReader, path)
+
+
+def read_predictions(path: Path) -> dict[str, Sequence[State]]:
+    """Each dialogue's states, by id."""
+    return {dialogue_key(name): states for name, states in prediction_reader(path).read(path).states.items()}
+
+
+def prediction_writer(name: str, registry: Registry) -> PredictionWriter:
+    writers = {w.name: w for w in (*registry.readers.values(), TrackedLines()) if isinstance(w, PredictionWriter)}
+    if name.lower() not in writers:
+        raise TurnstateError(f"cannot write the format {name!r}{did_you_mean(name, writers)}")
+    return writers[name.lower()]
+
+
+def matched(predictions: Predictions, dialogues: Iterable[Dialogue]) -> list[Pair]:
+    """By id or, if the file has none, in order. No dialogue of the data may then end inside one of the file's."""
+    if predictions.named:
+        return paired(predictions.states, dialogues)
+    gold, states = list(dialogues), [state for each in predictions.states.values() for state in each]
+    ends = list(itertools.accumulate((len(dialogue.labels) for dialogue in gold), initial=0))
+    if ends[-1] != len(states) or set(ends) - set(
+        itertools.accumulate(map(len, predictions.states.values()), initial=0)
+    ):
+        raise TurnstateError(
+            f"the predictions have no ids, and their {len(states):,} turns do not line up with the data's {ends[-1]:,}"
+        )
+    return [
+        (dialogue, states[start:end]) for dialogue, (start, end) in zip(gold, itertools.pairwise(ends), strict=True)
+    ]

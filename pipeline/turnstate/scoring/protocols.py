@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import attrs
 
@@ -44,12 +44,18 @@ def _accepted(values: Iterable[str]) -> frozenset[str]:
 
 
 class Protocol:
-    def __init__(self, name: str = "strict", ontology: Schema | None = None) -> None:
+    def __init__(
+        self,
+        name: str = "strict",
+        ontology: Schema | None = None,
+        respell: Callable[[str, str], str] = lambda _, value: value,
+    ) -> None:
+        """`respell` is that of the labels' reader."""
         if name not in PROTOCOLS:
             raise TurnstateError(f"unknown protocol {name!r}{did_you_mean(name, PROTOCOLS)}")
         if (name == "in-ontology") != (ontology is not None):
             raise TurnstateError("--ontology FILE and the protocol in-ontology go together; give both or neither")
-        self.name = name
+        self.name, self.respell = name, respell
         self._listed = {squash(slot.id): _accepted(slot.values) for slot in ontology or () if slot.values}
 
     def compare(self, predicted: State, gold: Label) -> Compared:
@@ -58,7 +64,8 @@ class Protocol:
         if self.name == "exact":
             ours = {squash(slot): value for slot, value in predicted.items() if squash(value) not in ABSENT}
             return Compared(ours, {squash(slot): frozenset({"|".join(values)}) for slot, values in gold.items()})
-        ours = {squash(slot): _spelling(value) for slot, value in predicted.items()}
+        ours = {squash(slot): _spelling(self.respell(slot, value)) for slot, value in predicted.items()}
+        gold = {slot: tuple(self.respell(slot, value) for value in values) for slot, values in gold.items()}
         theirs = {
             squash(slot): frozenset(key for key in _accepted(values) if self._counts(squash(slot), key))
             for slot, values in gold.items()
@@ -67,6 +74,10 @@ class Protocol:
             {slot: key for slot, key in ours.items() if self._counts(slot, key)},
             {slot: keys for slot, keys in theirs.items() if keys},
         )
+
+    def with_strict(self) -> list["Protocol"]:
+        """Any other protocol is shown after `strict`, never alone."""
+        return [self] if self.name == "strict" else [Protocol(respell=self.respell), self]
 
     def _counts(self, slot: str, key: str) -> bool:
         if key == DONTCARE:

@@ -82,12 +82,21 @@ def score_pairs(pairs: Iterable[Pair], protocol: Protocol | None = None) -> Scor
 def paired(predictions: Mapping[str, Sequence[State]], dialogues: Iterable[Dialogue]) -> list[Pair]:
     """Match predictions to dialogues by id. A missing dialogue is an error, never skipped."""
     predicted = {dialogue_key(name): states for name, states in predictions.items()}
+    if len(predicted) < len(predictions):
+        raise TurnstateError(
+            f"dialogue {Counter(map(dialogue_key, predictions)).most_common()[0][0]} is predicted twice"
+        )
     gold = list(dialogues)
     keys = Counter(dialogue_key(dialogue.id) for dialogue in gold)
     if repeated := [key for key, count in keys.items() if count > 1]:
         raise TurnstateError(f"the data has more than one dialogue {repeated[0]}")
     if missing := [dialogue.id for dialogue in gold if dialogue_key(dialogue.id) not in predicted]:
-        raise TurnstateError(f"no prediction for {len(missing)} of {len(gold)} dialogues: {', '.join(missing[:5])}")
+        hint = (
+            f"; the predictions have ids such as {min(predictions)}" if predicted and len(missing) == len(gold) else ""
+        )
+        raise TurnstateError(
+            f"no prediction for {len(missing)} of {len(gold)} dialogues: {', '.join(missing[:5])}{hint}"
+        )
     return [(dialogue, predicted[dialogue_key(dialogue.id)]) for dialogue in gold]
 
 

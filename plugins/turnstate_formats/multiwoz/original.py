@@ -8,9 +8,9 @@ from typing import Any
 import attrs
 
 from turnstate import Dialogue, Message, Schema, TurnstateError
-from turnstate.kit import File, Label
+from turnstate.kit import Download, File, Label
 from turnstate_formats.files import Corpus, expecting, files_in
-from turnstate_formats.multiwoz import slots
+from turnstate_formats.multiwoz import downloads, slots
 
 _LISTS = {"vallistfile": "dev", "testlistfile": "test"}
 
@@ -19,18 +19,42 @@ def _key(name: str) -> str:
     return name.strip().upper().removesuffix(".JSON")
 
 
+def _loose(folder: Path) -> list[File]:
+    return [File(path) for path in sorted(folder.iterdir())]
+
+
+def _lists_among(files: Sequence[File]) -> dict[str, File]:
+    return {_LISTS[stem]: file for file in files if (stem := file.name.partition(".")[0]) in _LISTS}
+
+
+def _borrowed_lists(release: Path) -> dict[str, File]:
+    """Version 2.3 is published without lists, and is divided as the others are. Read whole, it would leak its test."""
+    folder = release.absolute().parent
+    archives = [folder / download.path for download in downloads.ORIGINAL]
+    for files in (_loose(folder), *(files_in(archive) for archive in archives if archive.exists())):
+        if lists := _lists_among(files):
+            return lists
+    raise TurnstateError(
+        f"{release}: has no valListFile and testListFile to divide it into splits; "
+        "put those of another version beside it, or that version's archive, such as MultiWOZ_2.1.zip"
+    )
+
+
 class Original(Corpus):
     name = "MultiWOZ data.json"
     signature = re.compile(r'\{\s*"[^"]+"\s*:\s*\{.*?"log"\s*:\s*\[', re.DOTALL)
+    respell = staticmethod(slots.respell)
 
     def _lists(self, path: Path) -> dict[str, File]:
         """The lists of dev and test dialogues that divide a `data.json`."""
         if super().splits(path):
             return {}
-        beside = (
-            [File(other) for other in sorted(path.parent.iterdir())] if path.name == "data.json" else files_in(path)
-        )
-        return {_LISTS[stem]: file for file in beside if (stem := file.name.partition(".")[0]) in _LISTS}
+        release = path.parent if File(path).name == "data.json" else path
+        files = files_in(path) if release == path else _loose(release)
+        lists = _lists_among(files)
+        if lists or not {"data.json", "dialogue_acts.json"} <= {file.name for file in files}:
+            return lists
+        return _borrowed_lists(release)
 
     def splits(self, path: Path) -> Sequence[str]:
         lists = self._lists(path)
@@ -70,6 +94,9 @@ class Original(Corpus):
 
     def schema(self, path: Path) -> Schema:
         return slots.schema()
+
+    def downloads(self) -> Sequence[Download]:
+        return downloads.ORIGINAL
 
 
 def _with_acts(message: Message, acts: Any) -> Message:

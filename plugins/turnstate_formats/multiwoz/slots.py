@@ -24,14 +24,24 @@ def schema() -> Schema:
 
 
 @functools.cache
-def _slot_id(name: str) -> str:
+def slot_id(name: str) -> str:
     return schema()[name].id if name in schema() else name
 
 
-def label(state: Mapping[str, object]) -> Label:
-    """A state whose slots may be spelt `book day` or `leaveAt`. No value is dropped for being unknown."""
+def tracked(state: Mapping[str, object]) -> Label:
+    """The task's part of a state whose slots may be spelt `book day` or `leaveAt`."""
     filled = {name: value for name, value in state.items() if value != "none" and name.split("-")[0] not in LEFT_OUT}
-    gold = {_slot_id(name): values for name, values in parse_label(filled).items()}
+    return {slot_id(name): values for name, values in parse_label(filled).items()}
+
+
+def label(state: Mapping[str, object]) -> Label:
+    """No value is dropped for being unknown."""
+    gold = dict(tracked(state))
     for name in gold.keys() & _RESPELT.keys():
-        gold[name] = tuple(_RESPELT[name].get(squash(value), value) for value in gold[name])
+        gold[name] = tuple(respell(name, value) for value in gold[name])
     return gold
+
+
+def respell(slot: str, value: str) -> str:
+    spellings = _RESPELT.get(slot_id(slot))
+    return spellings.get(squash(value), value) if spellings else value

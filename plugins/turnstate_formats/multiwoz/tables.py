@@ -2,18 +2,19 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from turnstate import Dialogue, Schema, TurnstateError
-from turnstate.kit import File, Label
+from turnstate.kit import Download, File, Label
 from turnstate_formats.files import Corpus, expecting
-from turnstate_formats.multiwoz import slots
+from turnstate_formats.multiwoz import downloads, slots
 
 
 class Tabular(Corpus):
     name = "MultiWOZ TSV"
     signature = re.compile(r"# Dialogue ID\t")
+    respell = staticmethod(slots.respell)
 
     def parse(self, file: File, *, labelled: bool) -> Iterator[Dialogue]:
         dialogues: dict[str, list[tuple[str, str, Label]]] = {}
@@ -32,3 +33,6 @@ class Tabular(Corpus):
 
     def schema(self, path: Path) -> Schema:
         return slots.schema()
+
+    def downloads(self) -> Sequence[Download]:
+        return downloads.TABULAR

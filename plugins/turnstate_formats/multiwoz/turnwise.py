@@ -14,6 +14,7 @@ from turnstate_formats.multiwoz import slots
 class Trade(Corpus):
     name = "MultiWOZ for TRADE"
     signature = re.compile(r'\[\s*\{.*?"system_transcript"', re.DOTALL)
+    respell = staticmethod(slots.respell)
 
     def parse(self, file: File, *, labelled: bool) -> Iterator[Dialogue]:
         for n, record in enumerate(file.json(), 1):
@@ -33,6 +34,7 @@ def _belief(turn: Any) -> Label:
 class InContext(Corpus):
     name = "MultiWOZ for IC-DST"
     signature = re.compile(r'\[\s*\{.*?"turn_slot_values"', re.DOTALL)
+    respell = staticmethod(slots.respell)
 
     def parse(self, file: File, *, labelled: bool) -> Iterator[Dialogue]:
         dialogues: dict[str, list[tuple[str, str, Label]]] = {}

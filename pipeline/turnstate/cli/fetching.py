@@ -1,0 +1,83 @@
+"""`turnstate data fetch`."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from typer import Argument, Option
+
+from turnstate.assembly.registry import Registry
+from turnstate.cli.saving import Overwrite, drafting
+from turnstate.cli.terminal import complain, console, plain
+from turnstate.errors import TurnstateError, located, raise_all
+from turnstate.extension import DialogueReader, Download
+
+_SILENT_SECONDS = 60
+
+
+def fetch(
+    corpora: Annotated[list[str] | None, Argument(help="Names that --list shows. Default: all of them.")] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where the files go.")] = Path("corpora"),
+    mirror: Annotated[str | None, Option(metavar="URL", help="A server with the same paths, to ask instead.")] = None,
+    overwrite: Overwrite = False,
+    listing: Annotated[bool, Option("--list", help="Print each file's address and hash, and fetch nothing.")] = False,
+) -> None:
+    """Download public corpora by pinned commit, and check their hashes. It goes on where it was stopped."""
+    known: dict[str, list[Download]] = {}
+    for reader in Registry().readers.values():
+        for download in reader.downloads() if isinstance(reader, DialogueReader) else ():
+            known.setdefault(download.corpus, []).append(download)
+    names = list(dict.fromkeys(corpora or sorted(known)))
+    raise_all(f"unknown corpus {name!r}; choose from {', '.join(sorted(known))}" for name in names if name not in known)
+    if mirror is not None and not mirror.lower().startswith(("http://", "https://")):
+        raise TurnstateError(f"--mirror must begin with http:// or https://, not {mirror!r}")
+    failures = []
+    for name in names:
+        urls = {d: mirror.rstrip("/") + urlsplit(d.url).path if mirror else d.url for d in known[name]}
+        if listing:
+            print(*(f"{name}\t{url}\t{download.blob or 'no hash'}" for download, url in urls.items()), sep="\n")
+            continue
+        try:
+            with located(name):
+                for download, url in urls.items():
+                    _get(url, out / download.path, download.blob, overwrite=overwrite)
+        except TurnstateError as error:
+            failures.append(str(error))
+            continue
+        checked = "hash checked" if all(d.blob for d in urls) else "no published hash to check"
+        console().print(plain(f"{name}: {out / Path(known[name][0].path).parts[0]} ({checked})"), soft_wrap=True)
+    raise_all(failures)
+
+
+def _get(url: str, path: Path, blob: str | None, *, overwrite: bool) -> None:
+    if path.is_file() and (_blob_hash(path) == blob if blob else not overwrite):
+        return
+    if path.exists() and not overwrite:
+        raise TurnstateError(f"{path} is not the published file; pass --overwrite to replace it")
+    complain(f"Fetching {url}")
+    contents = _read(url)
+    with drafting(path) as draft:
+        draft.write_bytes(contents)
+        if blob and (found := _blob_hash(draft)) != blob:
+            raise TurnstateError(f"{url}: its git blob hash is {found}, not {blob}, so it was not kept")
+
+
+def _read(url: str) -> bytes:
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    try:
+        with urlopen(url, timeout=_SILENT_SECONDS) as response:
+            return bytes(response.read())
+    except (OSError, HTTPException, ValueError) as error:
+        raise TurnstateError(f"{url}: the download failed: {error}") from None
+
+
+def _blob_hash(path: Path) -> str:
+    """What `git hash-object` prints."""
+    try:
+        contents = path.read_bytes()
+    except OSError as error:
+        raise TurnstateError(f"{path}: {error.strerror}") from None
+    return hashlib.sha1(b"blob %d\0" % len(contents) + contents, usedforsecurity=False).hexdigest()
