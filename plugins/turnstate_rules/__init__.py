@@ -6,5 +6,6 @@ from turnstate.kit import hookimpl
 @hookimpl
 def turnstate_components() -> list[type]:
     from turnstate_rules.components import CarryFuser, NoReasoner, RuleUpdater
+    from turnstate_rules.names import OneName
 
-    return [CarryFuser, NoReasoner, RuleUpdater]
+    return [CarryFuser, OneName, NoReasoner, RuleUpdater]
