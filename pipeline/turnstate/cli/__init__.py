@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from turnstate.cli import listing, scoring, tracking, training
+from turnstate.cli import checking, fetching, labelling, listing, scoring, serving, tracking, training
 from turnstate.cli.terminal import complain
 from turnstate.errors import TurnstateError
 
@@ -20,6 +20,7 @@ for _command in (
     tracking.demo,
     tracking.chat,
     tracking.track,
+    serving.serve,
     training.train,
     scoring.evaluate,
     scoring.score,
@@ -27,6 +28,11 @@ for _command in (
     listing.recipes,
 ):
     app.command()(_command)
+
+data = typer.Typer(help="Check, label and download dialogues.", no_args_is_help=True)
+for _data_command in (checking.check, labelling.label, fetching.fetch):
+    data.command()(_data_command)
+app.add_typer(data, name="data")
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """`turnstate demo`, `chat` and `track`."""
 
-import io
 import itertools
 import json
 import sys
@@ -8,15 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import turnstate
 from turnstate.cli import options
+from turnstate.cli.bulk import track_entries
 from turnstate.cli.tables import dialogue_table, findings_text, state_text
 from turnstate.cli.terminal import complain, console
-from turnstate.data.dialogue import Dialogue
-from turnstate.data.lines import parse_dialogue_lines
-from turnstate.errors import TurnstateError, located
+from turnstate.errors import TurnstateError
+from turnstate.processes import Processes
+from turnstate.streaming import Entry, read_entries
 from turnstate.tracking.session import Session
 
 _DEMO = Path(__file__).with_name("demo")
@@ -29,7 +29,7 @@ _CHAT_HELP = (
 
 def demo() -> None:
     """Watch the shipped model follow a conversation."""
-    track(str(_DEMO / "conversation.jsonl"), database=_DEMO / "database")
+    track(str(_DEMO / "conversation.jsonl"), database=str(_DEMO / "database"))
     console().print("Try your own with `turnstate chat`.")
 
 
@@ -39,29 +39,45 @@ def track(
     database: options.Database = None,
     split: options.Split = "test",
     device: options.Device = "cpu",
+    batch: Annotated[
+        int | None, Option(min=1, metavar="N", help="Dialogues tracked together. Default: 32, but 1 for -.")
+    ] = None,
+    keep_going: Annotated[bool, Option("--keep-going", help="Report a bad line and go on with the next.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Track dialogues, and print each turn's state and changes."""
-    dialogues = _standard_input() if file == "-" else turnstate.read_dialogues(file, split, labelled=False)
-    first = next(dialogues, None)  # bad input is refused before the model loads
-    if first is None:
-        raise TurnstateError(f"{'standard input' if file == '-' else file}: holds no dialogue")
-    tracker = turnstate.load(model, database=database, device=device)
-    screen = console()
     # A program at the other end of a pipe may wait for each answer before it sends the next dialogue.
-    for dialogue, session in tracker.track(itertools.chain([first], dialogues), batch=1 if file == "-" else 32):
-        if as_json:
-            print(json.dumps({"id": dialogue.id, "turns": [turn.to_dict() for turn in session.turns]}), flush=True)
-        else:
-            screen.print(dialogue_table(dialogue.id, session, tracker.schema))
+    batch = batch or (1 if file == "-" else 32)
+    tracked, faults, last_fault = 0, 0, None
+    with Processes(device) as processes:
+        entries = _begun(file, split, keep_going) if processes.is_main else iter(())
+        tracker = turnstate.load(model, database=database, device=processes.device)
+        for outcome in track_entries(tracker, entries, processes, batch=batch, keep_going=keep_going):
+            if isinstance(outcome, TurnstateError):
+                faults, last_fault = faults + 1, outcome
+                if keep_going:
+                    complain(f"error: {outcome}")
+                continue
+            tracked += 1
+            name, session = outcome
+            if as_json:
+                print(json.dumps({"id": name, "turns": [turn.to_dict() for turn in session.turns]}), flush=True)
+            else:
+                console().print(dialogue_table(name, session, tracker.schema))
+    if last_fault:
+        raise TurnstateError(f"{tracked:,} tracked, {faults:,} not read") if keep_going else last_fault
 
 
-def _standard_input() -> Iterator[Dialogue]:
-    with located("standard input"):
-        try:
-            yield from parse_dialogue_lines(io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig"), labelled=False)
-        except UnicodeDecodeError:
-            raise TurnstateError("not UTF-8 text") from None
+def _begun(file: str, split: str, keep_going: bool) -> Iterator[Entry]:
+    """The file's entries. Input of which nothing will be tracked is refused here, before the model loads."""
+    entries = read_entries(file, split)
+    first = list(itertools.islice(entries, 1))
+    if not first:
+        raise TurnstateError(f"{'standard input' if file == '-' else file}: holds no dialogue")
+    place, item = first[0]
+    if isinstance(item, TurnstateError) and (place == file or not keep_going):
+        raise item
+    return itertools.chain(first, entries)
 
 
 def chat(model: options.Model = None, database: options.Database = None, device: options.Device = "cpu") -> None:

@@ -1,0 +1,77 @@
+"""`turnstate serve`."""
+
+import contextlib
+import ipaddress
+import os
+import re
+import signal
+import socket
+from collections.abc import Iterator
+from typing import Annotated
+
+from typer import Option
+
+import turnstate
+from turnstate.cli import options
+from turnstate.cli.terminal import complain
+from turnstate.errors import TurnstateError, needing
+
+_GRACE_SECONDS = 30
+
+
+def serve(
+    model: options.Model = None,
+    database: options.Database = None,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 for other machines.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65_535, metavar="N", help="0 picks a free one.")] = 8000,
+    device: options.Device = "cpu",
+    max_body: Annotated[int, Option(min=1, metavar="BYTES", help="A larger request gets 413.")] = 1_000_000,
+    max_queue: Annotated[int, Option(min=0, metavar="N", help="Requests that may wait; more get 503.")] = 64,
+    cache_mb: Annotated[int, Option(min=0, metavar="N", help="Megabytes of sessions kept to save a replay.")] = 256,
+) -> None:
+    """Answer HTTP requests, and show a page to chat on. Set TURNSTATE_TOKEN to demand a bearer token."""
+    token = os.environ.get("TURNSTATE_TOKEN")
+    if token is not None and not re.fullmatch(r"[!-~]+", token):
+        raise TurnstateError("TURNSTATE_TOKEN must be ASCII without spaces, and not empty; unset it to demand no token")
+    with _bound(host, port) as listener:
+        with needing("serve"):
+            import uvicorn
+
+            from turnstate.server.app import create_app
+
+        tracker = turnstate.load(model, database=database, device=device)
+        tracker.step(tracker.start(), user="Hello")  # so that the first request pays for no set-up
+        app = create_app(tracker, token=token, max_body=max_body, max_queue=max_queue, cache_mb=cache_mb)
+        # An access log would hold query strings, and so whatever a client put in one.
+        server = uvicorn.Server(
+            uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS)
+        )
+        # uvicorn raises a signal again once it has drained, which would turn a clean exit into a failure.
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
+        with _listening(host, port):
+            listener.listen()
+        address, port = listener.getsockname()[:2]
+        if not token and not ipaddress.ip_address(address).is_loopback:
+            complain("warning: anyone who reaches this port can use the tracker and read rows; set TURNSTATE_TOKEN")
+        complain(f"Listening on http://{f'[{address}]' if ':' in address else address}:{port}")
+        server.run([listener])
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    """Bound before the model loads, so that a taken port is told at once. It accepts nothing yet."""
+    with _listening(host, port):
+        family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+        listener.bind(address)
+    return listener
+
+
+@contextlib.contextmanager
+def _listening(host: str, port: int) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or "not a host name"
+        raise TurnstateError(f"cannot listen on {host}, port {port}: {cause}; see --host and --port") from None

@@ -1,0 +1,121 @@
+"""The routes."""
+
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+
+from turnstate.errors import TurnstateError, did_you_mean
+from turnstate.server import rasa, shapes
+from turnstate.server.engine import Engine
+from turnstate.server.guard import Observed, answer, guarded_route
+from turnstate.server.metrics import Metrics
+from turnstate.tracking.tracker import Tracker
+
+_PAGE = Path(__file__).with_name("page")
+_PAGE_FILES = {
+    "/": ("index.html", "text/html"),
+    "/page.css": ("page.css", "text/css"),
+    "/page.js": ("page.js", "text/javascript"),
+}
+_PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:", "Cache-Control": "no-cache"}
+
+_REFUSALS = {
+    400: "The body is not JSON.",
+    413: "The body is too large.",
+    415: "The body is compressed, or not marked as JSON.",
+    422: "The JSON cannot be used: a wrong shape, an unknown slot, a damaged session, or text past a limit.",
+    503: "The queue is full. Try again after `Retry-After` seconds.",
+}
+_RASA_REFUSALS = {404: "No such action.", 449: "Call again with the domain."}
+_LONGEST_ERROR = 2_000
+
+
+def create_app(tracker: Tracker, *, token: str | None, max_body: int, max_queue: int, cache_mb: int) -> FastAPI:
+    metrics = Metrics()
+    engine = Engine(tracker, metrics, queue=max_queue, cache_megabytes=cache_mb)
+
+    @contextlib.asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with contextlib.closing(engine):
+            yield
+
+    # FastAPI's own documentation pages load their scripts from the internet.
+    app = FastAPI(title="turnstate", version="1", docs_url=None, redoc_url=None, lifespan=lifespan)
+    app.add_middleware(Observed, metrics=metrics)
+    for refusal in (HTTPException, RequestValidationError, TurnstateError, RecursionError):
+        app.add_exception_handler(refusal, _refuse)
+    guarded = APIRouter(
+        route_class=guarded_route(token, max_body),
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],  # for the OpenAPI document
+        responses=_described({401: "The token is missing or wrong."} if token else {}),
+    )
+
+    @guarded.post("/v1/track", response_model=shapes.Tracked, responses=_described(_REFUSALS), operation_id="track")
+    async def track(_: shapes.Step, request: Request) -> Response:
+        """Read new messages or a correction into a session. Any replica can answer, and a request can be repeated."""
+        step = await request.json()
+        return await engine.run(lambda: answer(engine.track(**step)))
+
+    @guarded.post(
+        "/webhook",
+        response_model=rasa.RasaResult,
+        responses=_described(_REFUSALS | _RASA_REFUSALS),
+        operation_id="rasa",
+    )
+    async def rasa_webhook(call: rasa.RasaCall, request: Request) -> Response:
+        """Run Rasa's custom action `action_track_state`."""
+        name = call.next_action
+        if name != rasa.ACTION:
+            return answer({"error": f"no such action; this server runs {rasa.ACTION}", "action_name": name}, 404)
+        if call.domain is None:
+            return answer({"error": "the action needs the domain", "action_name": name}, 449)
+        events, slots = (await request.json())["tracker"]["events"], call.domain.slots
+        return await engine.run(lambda: answer(rasa.run_action(engine, events, slots)))
+
+    @guarded.get("/metrics", response_class=PlainTextResponse, operation_id="metrics")
+    async def prometheus_metrics() -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/health", response_model=shapes.Health, operation_id="health")
+    async def health() -> Response:
+        """Answers at once, however long the queue."""
+        return answer({"status": "ok", "model": tracker.rollout.model_id})
+
+    async def page(request: Request) -> Response:
+        name, kind = _PAGE_FILES[request.scope["route"].path]
+        return FileResponse(_PAGE / name, headers=_PAGE_HEADERS, media_type=kind)
+
+    for path in _PAGE_FILES:
+        app.get(path, include_in_schema=False)(page)
+    app.include_router(guarded)
+    return app
+
+
+def _described(refusals: Mapping[int, str]) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": shapes.Failure, "description": text} for status, text in refusals.items()}
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return answer({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, RequestValidationError):
+        cause = "\n".join(dict.fromkeys(map(_explain, error.errors()[:20])))
+    else:
+        cause = "JSON nested too deeply" if isinstance(error, RecursionError) else str(error)
+    return answer({"error": cause[:_LONGEST_ERROR]}, 422)
+
+
+def _explain(fault: Mapping[str, Any]) -> str:
+    place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in fault["loc"][1:])[1:200]
+    if fault["type"] == "extra_forbidden":
+        return f"unknown key {place!r}{did_you_mean(place, shapes.Step.model_fields)}"
+    cause = "Input should be an object" if fault["type"] in ("model_type", "model_attributes_type") else fault["msg"]
+    return f"{place or 'the body'}: {cause}"

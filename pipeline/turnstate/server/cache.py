@@ -1,0 +1,42 @@
+"""Sessions kept so that a conversation's next turn needs no replay."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+
+import attrs
+import cachetools
+from torch import Tensor
+
+from turnstate.tracking.session import Session
+
+_PER_CHARACTER = 200
+"""Roughly the bytes of Python objects, word indexes above all, that a character of a message brings."""
+_PER_MESSAGE = 2_000
+
+
+def session_cache(megabytes: int) -> "cachetools.LRUCache[bytes, Session]":
+    return cachetools.LRUCache(megabytes * 1_000_000, _size)
+
+
+def digest(value: object, before: bytes = b"") -> bytes:
+    """A key that survives a client's reordering of JSON."""
+    return hashlib.sha256(before + json.dumps(value, sort_keys=True, default=str).encode()).digest()
+
+
+def _size(session: Session) -> int:
+    storages = {
+        (storage := tensor.untyped_storage()).data_ptr(): storage.nbytes() for tensor in _tensors(session.cache)
+    }
+    said = sum(_PER_MESSAGE + _PER_CHARACTER * len(message.text) for message in session.messages)
+    return sum(storages.values()) + said + 20 * len(json.dumps(session.to_dict()))
+
+
+def _tensors(value: object) -> Iterator[Tensor]:
+    if isinstance(value, Tensor):
+        yield value
+    elif attrs.has(type(value)):
+        yield from _tensors(attrs.astuple(value, recurse=False))  # type: ignore[arg-type]
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _tensors(item)

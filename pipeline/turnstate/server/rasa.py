@@ -1,0 +1,163 @@
+"""Rasa's action-server webhook: one action, which sets a bot's slots from its whole conversation."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+
+from turnstate.data.message import scalar_text
+from turnstate.data.schema import Schema, Slot
+from turnstate.errors import TurnstateError
+from turnstate.server.cache import digest
+from turnstate.server.engine import Engine
+from turnstate.server.shapes import Shape
+from turnstate.text.values import parse_number, squash
+from turnstate.tracking.session import Session
+
+ACTION = "action_track_state"
+
+Event = Mapping[str, Any]
+
+_TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
+
+
+class RasaEvent(Shape):
+    event: str = Field(examples=["user", "bot", "slot"])
+    timestamp: float | None = Field(None, ge=0, lt=1e11)
+
+
+class RasaTracker(Shape):
+    events: list[RasaEvent]
+
+
+class RasaSlot(Shape):
+    type: str = "text"
+    values: list[Any] | None = None
+
+
+class RasaDomain(Shape):
+    slots: dict[str, RasaSlot] = Field({})
+
+
+class RasaCall(Shape):
+    """What Rasa sends to an action server."""
+
+    next_action: str = Field(examples=[ACTION])
+    tracker: RasaTracker
+    domain: RasaDomain | None = None
+
+
+class RasaResult(Shape):
+    """A `slot` event for each slot that changes."""
+
+    events: list[RasaEvent]
+    responses: list[dict[str, Any]]
+
+
+def applied_events(events: Sequence[Event]) -> list[Event]:
+    """Those of the present session that were not taken back."""
+    kept: list[Event] = []
+    for event in events:
+        if event["event"] in ("restart", "session_started"):
+            kept.clear()
+        elif event["event"] in ("undo", "rewind"):
+            for kind in ("action",) if event["event"] == "undo" else ("user", "action"):
+                while kept and kept.pop()["event"] != kind:
+                    pass
+        else:
+            kept.append(event)
+    return kept
+
+
+def run_action(engine: Engine, events: Sequence[Event], declared: Mapping[str, RasaSlot]) -> dict[str, Any]:
+    slots = _pair(declared, engine.tracker.schema)
+    steps = list(_steps(applied_events(events), slots))
+    keys = list(itertools.accumulate(steps, lambda key, step: digest(step, key), initial=digest(sorted(slots))))
+    known = next((n for n in range(len(steps), 0, -1) if keys[n] in engine.cache), 0)
+    latest = max((n for n, step in enumerate(steps) if step.get("role") == "user"), default=0)
+    if any(step.get("role") == "user" for step in steps[:latest]):
+        engine.metrics.cache.labels("hit" if known else "miss").inc()
+
+    session = engine.cache.get(keys[known], Session())
+    for n, step in enumerate(steps[known:], known):
+        if "role" not in step:
+            # The action's own earlier events agree with the state, so only other people's count as corrections.
+            if changes := _differing(step["slots"], session, engine.tracker.schema):
+                session = engine.step(session, correction=changes)
+            continue
+        try:
+            session = engine.step(session, messages=[step])
+        except TurnstateError:
+            if n >= latest:  # an earlier message was refused in its time, and must not end the conversation
+                raise
+    engine.remember(keys[-1], session, keys[known])
+
+    held = {slot: value for step in steps for slot, value in step.get("slots", {}).items()}
+    changed = _differing({slot.id: held.get(slot.id) for slot in slots.values()}, session, engine.tracker.schema)
+    return {
+        "events": [
+            {"event": "slot", "timestamp": None, "name": name, "value": _typed(value, slot, declared[name])}
+            for name, slot in slots.items()
+            for value in [session.state.get(slot.id)]
+            if slot.id in changed
+        ],
+        "responses": [],
+    }
+
+
+def _pair(declared: Mapping[str, RasaSlot], schema: Schema) -> dict[str, Slot]:
+    """The tracked slot behind each of the bot's: `hotel_area`, or `area` if only one domain has it."""
+    shared = Counter(squash(slot.name) for slot in schema)
+    short = {squash(slot.name): slot for slot in schema if shared[squash(slot.name)] == 1}
+    found = {name: schema[name] if name in schema else short.get(squash(name)) for name in declared}
+    if not any(found.values()):
+        example = schema.slots[0].id.replace("-", "_")
+        raise TurnstateError(f"the model tracks none of the domain's slots; name them after its own, such as {example}")
+    return {name: slot for name, slot in found.items() if slot}
+
+
+def _steps(events: Sequence[Event], slots: Mapping[str, Slot]) -> Iterator[dict[str, Any]]:
+    """Messages, and `slots` that the bot set."""
+    for event in events:
+        kind, text, name, stamp = event["event"], event.get("text"), event.get("name"), event.get("timestamp")
+        if kind in ("user", "bot") and isinstance(text, str) and not text.startswith("/"):  # not a button's payload
+            time = datetime.fromtimestamp(stamp).isoformat() if stamp else None
+            yield {"role": "user" if kind == "user" else "assistant", "content": text, "time": time}
+        elif kind == "slot" and isinstance(name, str) and name in slots:
+            yield {"slots": {slots[name].id: _text(event.get("value"), slots[name])}}
+        elif kind == "reset_slots":
+            yield {"slots": {slot.id: None for slot in slots.values()}}
+
+
+def _differing(values: Mapping[str, str | None], session: Session, schema: Schema) -> dict[str, str | None]:
+    state = session.state
+    return {
+        slot: value for slot, value in values.items() if not schema[slot].agrees(state.get(slot), value and [value])
+    }
+
+
+def _text(value: object, slot: Slot) -> str | None:
+    if isinstance(value, list):
+        value = value[0] if value else None
+    if isinstance(value, bool):
+        return next((listed for listed in slot.values if _TRUTHS.get(squash(listed)) is value), scalar_text(value, ""))
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return None if value is None else str(value).strip() or None
+
+
+def _typed(value: str | None, slot: Slot, declared: RasaSlot) -> object:
+    """The value as the bot's kind of slot holds it. One that does not fit, such as `dontcare`, stays text."""
+    if value is None:
+        return None
+    if declared.type == "bool":
+        return _TRUTHS.get(squash(value), value)
+    if declared.type == "float":
+        return value if (number := parse_number(value)) is None else float(number)
+    if declared.type == "list":
+        return [value]
+    key = slot.key(value)
+    return next((listed for listed in declared.values or () if slot.key(_text(listed, slot) or "") == key), value)

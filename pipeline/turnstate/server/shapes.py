@@ -1,0 +1,109 @@
+"""Requests and answers, as the OpenAPI document describes them. Answers are built from the `to_dict` forms."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+
+Correction = dict[str, Annotated[Any, WithJsonSchema({"type": ["string", "number", "boolean", "null"]})]]
+"""The tracker words the refusal of other values better than a union would."""
+
+
+class Shape(BaseModel):
+    """Later releases may add fields."""
+
+    model_config = ConfigDict(strict=True, extra="allow")
+
+
+class Message(Shape):
+    """A chat message. Only the text of `user` and `assistant` is read; other roles and fields pass through."""
+
+    role: str = Field(examples=["user", "assistant"])
+    content: Any = Field(None, description="Text, null or a list of parts.", examples=["A cheap hotel up north"])
+    correction: Correction | None = Field(None, description="Applied before this message is read.")
+    time: str | None = Field(None, description="ISO 8601.", examples=["2025-03-01T18:00"])
+
+
+class Evidence(Shape):
+    """Characters of one of the session's messages, counted in code points, or another slot, or a database row."""
+
+    message: int | None = None
+    start: int | None = None
+    end: int | None = None
+    slot: str | None = None
+    row: int | None = None
+
+
+class Edit(Shape):
+    """One change to one slot."""
+
+    slot: str
+    op: str = Field(examples=["set", "clear"])
+    value: str | None = None
+    confidence: float | None = None
+    evidence: Evidence | None = None
+    source: str = Field("model", examples=["model", "correction"])
+
+
+class Turn(Shape):
+    """What one user message did."""
+
+    edits: list[Edit]
+    model: str
+
+
+class Session(Shape):
+    """The whole conversation. Store it, and send it back unchanged with the next request."""
+
+    format: int = Field(examples=[1])
+    messages: list[Message]
+    turns: list[Turn]
+
+
+class Step(Shape):
+    """`correction` is applied, then `messages`, `assistant` and `user` are read, in that order."""
+
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"user": "A cheap hotel up north"}]})
+
+    session: Session | None = Field(None, description="From the last answer. Leave it out to start a conversation.")
+    correction: Correction | None = Field(None, description="Slots to set; null clears one.")
+    messages: list[Message] = Field([], description="The new messages alone.")
+    assistant: str | None = None
+    user: str | None = None
+
+
+class Match(Shape):
+    """The rows of one domain's table that meet the state: the first few of `count`."""
+
+    domain: str
+    count: int
+    rows: list[dict[str, Any]]
+
+
+class Conflict(Shape):
+    """Slots whose values no row has together."""
+
+    slots: list[str]
+    reason: str
+
+
+class Tracked(Shape):
+    """The conversation after the request."""
+
+    state: dict[str, str] = Field(description="The filled slots.")
+    edits: list[Edit] = Field(description="All that this request changed, in order.")
+    matches: list[Match]
+    conflicts: list[Conflict]
+    session: Session
+
+
+class Health(Shape):
+    """The server is ready."""
+
+    status: str
+    model: str = Field(description="The model's id.")
+
+
+class Failure(Shape):
+    """Why a request was refused."""
+
+    error: str
