@@ -1,13 +1,8 @@
 """Stored figures as the cells of a table."""
 
-from collections.abc import Sequence
-
 from results import Result
 
 NOT_RUN = "not run"
-
-Rows = list[Sequence[str]]
-"""A header and the rows under it."""
 
 _WITH_INTERVAL = "{:.2f} ({:.1f} to {:.1f})"
 

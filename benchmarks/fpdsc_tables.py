@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 
 import results
-from cells import Rows, checked, figure
+from cells import checked, figure
 from results import Result
+from stored import Rows
 
 _VARIANTS = ("base", "turn", "passage", "dual", "single", "no-gate")
 _SETS = ("2.1-dev", "2.1", "2.0")

@@ -2,7 +2,8 @@
 
 import results
 import sets
-from cells import NOT_RUN, Rows, figure
+from cells import NOT_RUN, figure
+from stored import Rows
 from turnstate.scoring.bootstrap import interval
 from turnstate.scoring.predictions import read_predictions
 from turnstate.scoring.score import score

@@ -9,12 +9,11 @@ from typing import Any
 import attrs
 
 import sets
+import stored
 from turnstate import Dialogue
 from turnstate.kit import State, read_document
 from turnstate.scoring.protocols import PROTOCOLS, Protocol
 from turnstate.scoring.score import Pair, score_pairs
-
-RESULTS = Path(__file__).with_name("results")
 
 KEPT_PREDICTIONS = ("2.1", "2.4")
 
@@ -23,28 +22,21 @@ Result = dict[str, Any]
 
 def read(name: str) -> Result:
     """Empty for a recipe that has not been measured."""
-    path = RESULTS / name / "result.json"
+    path = stored.RESULTS / name / "result.json"
     return read_document(path) if path.exists() else {}
 
 
 def write(name: str, result: Result) -> None:
-    _replace(RESULTS / name / "result.json", (json.dumps(result, indent=1) + "\n").encode())
+    stored.replace(stored.RESULTS / name / "result.json", (json.dumps(result, indent=1) + "\n").encode())
 
 
 def predictions_path(name: str, version: str) -> Path:
-    return RESULTS / name / f"{version}.jsonl.gz"
+    return stored.RESULTS / name / f"{version}.jsonl.gz"
 
 
 def write_predictions(name: str, version: str, pairs: Sequence[Pair]) -> None:
     lines = [json.dumps({"id": d.id, "turns": [{"state": state} for state in states]}) + "\n" for d, states in pairs]
-    _replace(predictions_path(name, version), gzip.compress("".join(lines).encode(), mtime=0))
-
-
-def _replace(path: Path, contents: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".part")
-    draft.write_bytes(contents)
-    draft.replace(path)
+    stored.replace(predictions_path(name, version), gzip.compress("".join(lines).encode(), mtime=0))
 
 
 def scores(pairs: Sequence[Pair]) -> Result:

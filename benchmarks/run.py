@@ -1,8 +1,6 @@
 """Train what is missing, measure recipes on MultiWOZ, and write the docs' tables. See docs/benchmarks.md."""
 
 import functools
-import os
-import platform
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -18,6 +16,7 @@ import sets
 import stress
 import tables
 import turnstate
+from stored import machine
 from turnstate import Registry, Tracker, TurnstateError
 from turnstate.assembly.directory import phase_path, read_manifest
 from turnstate.assembly.resolve import load_recipe
@@ -104,7 +103,7 @@ def _heading(name: str, tracker: Tracker, manifest: Mapping[str, Any]) -> result
         "seed": manifest["seed"],
         "phases": manifest["phases"],
         "libraries": manifest["libraries"],
-        "machine": f"{os.cpu_count()} {platform.machine()} cores",
+        "machine": machine(),
     }
 
 

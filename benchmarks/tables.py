@@ -1,20 +1,18 @@
 """The docs' tables, made from the stored results. Each stands between `<!-- table NAME -->` and `<!-- end -->`."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 import fpdsc_tables
 import plots
 import redst_tables
 import results
 import sets
-from cells import Rows, figure
+import stored
+from cells import figure
 from results import Result
+from stored import Rows
 from turnstate.scoring.metrics import METRICS
 from turnstate.scoring.protocols import PROTOCOLS
-
-DOCS = Path(__file__).parent.parent / "docs"
 
 
 def recipe_label(result: Result) -> str:
@@ -22,7 +20,7 @@ def recipe_label(result: Result) -> str:
 
 
 def _measured() -> list[Result]:
-    return [results.read(path.parent.name) for path in sorted(results.RESULTS.glob("*/result.json"))]
+    return [results.read(path.parent.name) for path in sorted(stored.RESULTS.glob("*/result.json"))]
 
 
 def _by_version(versions: Sequence[str]) -> Rows:
@@ -77,17 +75,9 @@ TABLES: dict[str, Callable[[], Rows]] = {
 }
 
 
-def markdown(rows: Iterable[Sequence[str]]) -> str:
-    header, *body = rows
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *body])
-
-
 def rewrite_docs() -> None:
-    block = re.compile(r"(<!-- table ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
-    for page in DOCS.glob("*.md"):
-        text = block.sub(lambda found: found[1] + markdown(TABLES[found[2]]()) + found[3], page.read_text("utf-8"))
-        page.write_text(text, "utf-8")
+    stored.rewrite_tables(TABLES)
     scored = {r["recipe"]: r["sets"]["2.1"]["strict"] for r in _measured() if "2.1" in r["sets"]}
     if "redst-gru" in scored:
         shown = {name: scored[name] for name in ("redst-gru", "default") if name in scored}
-        plots.slot_errors(shown, DOCS / "redst-slot-errors.svg")
+        plots.slot_errors(shown, stored.DOCS / "redst-slot-errors.svg")

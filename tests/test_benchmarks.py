@@ -8,7 +8,7 @@ import models
 import results
 import run
 import sets
-import tables
+import stored
 from helpers import dialogue_records, write_lines
 from turnstate import Schema, Slot
 from turnstate.scoring.predictions import read_predictions
@@ -26,8 +26,8 @@ def bench(monkeypatch, tmp_path, project):
     monkeypatch.setattr(sets, "SETS", FILES)
     monkeypatch.setattr(sets, "DATABASE", "table.json")
     monkeypatch.setattr(sets, "ontology", lambda: Schema([Slot(id="table-area", values=("north",))]))
-    monkeypatch.setattr(results, "RESULTS", tmp_path / "results")
-    monkeypatch.setattr(tables, "DOCS", tmp_path)
+    monkeypatch.setattr(stored, "RESULTS", tmp_path / "results")
+    monkeypatch.setattr(stored, "DOCS", tmp_path)
     monkeypatch.setattr("turnstate_formats.chat.ChatLines.schema", lambda *_: Schema.from_toml(project / "schema.toml"))
     yield
     forget_data()
