@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from turnstate.cli import checking, fetching, labelling, listing, scoring, serving, tracking, training
+from turnstate.cli import checking, fetching, labelling, listing, reporting, scoring, serving, tracking, training
 from turnstate.cli.terminal import complain
 from turnstate.errors import TurnstateError
 
@@ -24,6 +24,7 @@ for _command in (
     training.train,
     scoring.evaluate,
     scoring.score,
+    reporting.report,
     listing.components,
     listing.recipes,
 ):

@@ -70,6 +70,13 @@ def prediction_writer(name: str, registry: Registry) -> PredictionWriter:
     return writers[name.lower()]
 
 
+def lined_up(predictions: Predictions, dialogues: Sequence[Dialogue]) -> tuple[list[Dialogue], list[str]]:
+    """The dialogues that have a prediction for each turn, and the ids of the rest. Without ids, all are kept."""
+    lengths = {dialogue_key(name): len(states) for name, states in predictions.states.items()}
+    whole = [not predictions.named or lengths.get(dialogue_key(d.id)) == len(d.labels) for d in dialogues]
+    return list(itertools.compress(dialogues, whole)), [d.id for d, w in zip(dialogues, whole, strict=True) if not w]
+
+
 def matched(predictions: Predictions, dialogues: Iterable[Dialogue]) -> list[Pair]:
     """By id or, if the file has none, in order. No dialogue of the data may then end inside one of the file's."""
     if predictions.named:

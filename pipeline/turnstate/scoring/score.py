@@ -56,21 +56,24 @@ def dialogue_key(name: str) -> str:
     return name.strip().upper().removesuffix(".JSON")
 
 
+def check_labelled(dialogues: Iterable[Dialogue]) -> None:
+    if all(label is None for dialogue in dialogues for label in dialogue.labels):
+        raise TurnstateError("nothing to score: no user message of the data has a 'state'")
+
+
 def score_pairs(pairs: Iterable[Pair], protocol: Protocol | None = None) -> Score:
     """`strict`, unless another protocol is given."""
     protocol = protocol or Protocol()
+    pairs = list(pairs)
+    check_labelled(dialogue for dialogue, _ in pairs)
     compared, predicted_slots, gold_slots = [], set[str](), set[str]()
     for dialogue, states in pairs:
         with located(f"dialogue {dialogue.id}"):
-            if len(states) != len(dialogue.labels):
-                raise TurnstateError(f"{len(states)} predicted turns for {len(dialogue.labels)} user messages")
             scored = [(state, label) for state, label in zip(states, dialogue.labels, strict=True) if label is not None]
             compared.append([protocol.compare(state, label) for state, label in scored])
         predicted_slots.update(*(state for state, _ in scored))
         gold_slots.update(*(label for _, label in scored))
     turns = [turn for dialogue_turns in compared for turn in dialogue_turns]
-    if not turns:
-        raise TurnstateError("nothing to score: no user message of the data has a 'state'")
     names = {squash(slot): slot for slot in (*sorted(predicted_slots), *sorted(gold_slots))}
     errors = Counter(names[slot] for turn in turns for slot in sorted(turn.wrong()))
     slots = len({slot for turn in turns for slot in (*turn.predicted, *turn.gold)})
@@ -80,7 +83,7 @@ def score_pairs(pairs: Iterable[Pair], protocol: Protocol | None = None) -> Scor
 
 
 def paired(predictions: Mapping[str, Sequence[State]], dialogues: Iterable[Dialogue]) -> list[Pair]:
-    """Match predictions to dialogues by id. A missing dialogue is an error, never skipped."""
+    """Match predictions to dialogues by id. A missing dialogue or turn is an error, never skipped."""
     predicted = {dialogue_key(name): states for name, states in predictions.items()}
     if len(predicted) < len(predictions):
         raise TurnstateError(
@@ -97,7 +100,13 @@ def paired(predictions: Mapping[str, Sequence[State]], dialogues: Iterable[Dialo
         raise TurnstateError(
             f"no prediction for {len(missing)} of {len(gold)} dialogues: {', '.join(missing[:5])}{hint}"
         )
-    return [(dialogue, predicted[dialogue_key(dialogue.id)]) for dialogue in gold]
+    pairs = [(dialogue, predicted[dialogue_key(dialogue.id)]) for dialogue in gold]
+    for dialogue, states in pairs:
+        if len(states) != len(dialogue.labels):
+            raise TurnstateError(
+                f"dialogue {dialogue.id}: {len(states)} predicted turns for {len(dialogue.labels)} user messages"
+            )
+    return pairs
 
 
 def score(

@@ -1,0 +1,59 @@
+"""`turnstate report`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import attrs
+from typer import Option
+
+import turnstate
+from turnstate.cli import options
+from turnstate.cli.saving import Overwrite, check_output, save_text
+from turnstate.cli.scoring import Fast, labelled_dialogues, protocol_for, runtime, with_progress
+from turnstate.cli.terminal import complain
+from turnstate.reading import dialogue_reader
+
+
+def report(
+    data: options.Data,
+    split: options.Split = "test",
+    model: options.Model = None,
+    database: options.Database = None,
+    out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
+    protocol: options.Protocol = "strict",
+    ontology: options.Ontology = None,
+    device: options.Device = "cpu",
+    fast: Fast = True,
+    overwrite: Overwrite = False,
+    as_json: Annotated[bool, Option("--json", help="Also print each error as a line of JSON.")] = False,
+) -> None:
+    """Write one HTML page with a model's scores, and each error traced to its turn and its stage."""
+    registry = turnstate.Registry()
+    reader = dialogue_reader(data, registry)
+    chosen = protocol_for(reader, protocol, ontology)
+    check_output(out, overwrite=overwrite)
+    dialogues = labelled_dialogues(data, split, registry)
+
+    from turnstate.report.contents import Contents
+    from turnstate.report.page import render
+    from turnstate.report.watching import watch
+    from turnstate.scoring.evaluation import check_slots
+
+    tracker = turnstate.load(model, database=database, device=device, fast=fast)
+    check_slots(tracker.schema, dialogues, data)
+    contents = Contents(tracker.schema, chosen)
+    for watched in with_progress(watch(tracker, dialogues), len(dialogues)):
+        contents.add(*watched)
+    # A page is passed on, so it names no folder, and no database, whose URL may hold a password.
+    conditions = {
+        "Model": Path(model).resolve().name if model else "default",
+        "Data": data.resolve().name + (f", {split}" if reader.splits(data) else ""),
+        "Stages": " → ".join(name for _, name in tracker.model.recipe.stages.in_order()),
+        "Runtime": runtime(tracker.model.stand_ins),
+        "Previous states": "own",
+    }
+    save_text(out, render(contents.to_dict(conditions)))
+    for fault in contents.faults if as_json else ():
+        print(json.dumps(attrs.asdict(fault)))
+    complain(f"Wrote {out}. Dialogues: {len(dialogues):,}. Errors: {len(contents.faults):,}.")
