@@ -43,9 +43,11 @@ def serve(
         tracker.step(tracker.start(), user="Hello")  # so that the first request pays for no set-up
         app = create_app(tracker, token=token, max_body=max_body, max_queue=max_queue, cache_mb=cache_mb)
         # An access log would hold query strings, and so whatever a client put in one.
-        server = uvicorn.Server(
-            uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS)
+        # h11 limits the size of a request's headers, which the parser that uvicorn would prefer does not.
+        config = uvicorn.Config(
+            app, http="h11", ws="none", log_level="warning", access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS
         )
+        server = uvicorn.Server(config)
         # uvicorn raises a signal again once it has drained, which would turn a clean exit into a failure.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: setattr(server, "should_exit", True))

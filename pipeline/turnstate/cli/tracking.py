@@ -50,7 +50,12 @@ def track(
     batch = batch or (1 if file == "-" else 32)
     tracked, faults, last_fault = 0, 0, None
     with Processes(device) as processes:
-        entries = _begun(file, split, keep_going) if processes.is_main else iter(())
+        try:
+            entries = _begun(file, split, keep_going) if processes.is_main else iter(())
+        except TurnstateError as error:
+            if processes.count == 1:
+                raise
+            entries, keep_going = iter([(file, error)]), False  # the other processes wait to be told to stop
         tracker = turnstate.load(model, database=database, device=processes.device)
         for outcome in track_entries(tracker, entries, processes, batch=batch, keep_going=keep_going):
             if isinstance(outcome, TurnstateError):

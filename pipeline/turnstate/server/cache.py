@@ -13,6 +13,8 @@ from turnstate.tracking.session import Session
 _PER_CHARACTER = 200
 """Roughly the bytes of Python objects, word indexes above all, that a character of a message brings."""
 _PER_MESSAGE = 2_000
+_PER_VALUE = 60
+"""A slot of a turn's state, or a cell of one of its matching rows."""
 
 
 def session_cache(megabytes: int) -> "cachetools.LRUCache[bytes, Session]":
@@ -29,7 +31,11 @@ def _size(session: Session) -> int:
         (storage := tensor.untyped_storage()).data_ptr(): storage.nbytes() for tensor in _tensors(session.cache)
     }
     said = sum(_PER_MESSAGE + _PER_CHARACTER * len(message.text) for message in session.messages)
-    return sum(storages.values()) + said + 20 * len(json.dumps(session.to_dict()))
+    values = sum(
+        len(turn.state) + sum(len(row) for match in turn.findings.matches for row in match.rows)
+        for turn in session.turns
+    )
+    return sum(storages.values()) + said + _PER_VALUE * values + 20 * len(json.dumps(session.to_dict()))
 
 
 def _tensors(value: object) -> Iterator[Tensor]:

@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 import attrs
 from fastapi import HTTPException
 
-from turnstate.data.edits import Edit, apply_edits
+from turnstate.data.edits import Edit, Rejection, apply_edits
 from turnstate.server.cache import digest, session_cache
 from turnstate.server.metrics import Metrics
-from turnstate.tracking.session import Session, correction_edits
+from turnstate.tracking.corrections import Corrected
+from turnstate.tracking.session import Session, TrackedTurn
 from turnstate.tracking.tracker import Tracker
 
 T = TypeVar("T")
@@ -62,17 +63,39 @@ class Engine:
         after = self.step(before, **new)
         stored = after.to_dict()
         self.remember(digest(stored), after, key)
-        edits = [edit.to_dict() for edit in _edits_between(before, after)]
-        return {"state": after.state, "edits": edits, **attrs.asdict(after.findings), "session": stored}
+        return {
+            "state": after.state,
+            "dates": after.dates,
+            "edits": [edit.to_dict() for edit in _edits_between(before, after)],
+            "rejections": [rejection.to_dict() for rejection in _rejections_between(before, after)],
+            **attrs.asdict(after.findings),
+            "session": stored,
+        }
+
+
+def _made_since(before: Session, after: Session) -> list[TrackedTurn | Corrected]:
+    """The first of these repeats the corrections that were pending in `before`."""
+    return [*after.turns[len(before.turns) :], after.pending or Corrected()]
 
 
 def _edits_between(before: Session, after: Session) -> list[Edit]:
     """All that changed the one state into the other, in order."""
     edits: list[Edit] = []
-    state, turns = before.state, iter(after.turns[len(before.turns) :])
-    for message in after.messages[len(before.messages) :]:
-        read = next(turns).edits if message.role == "user" else ()
-        new = [*correction_edits(state, [message]), *(edit for edit in read if edit.source != "correction")]
-        state = apply_edits(state, new)
+    state, last = before.state, before.turns[-1].state if before.turns else {}
+    for made in _made_since(before, after):
+        corrected = {edit.slot for edit in made.edits if edit.source == "correction"}
+        # A correction that takes back a pending one leaves no edit in the session.
+        new = [
+            Edit(slot, "set" if slot in last else "clear", last.get(slot), source="correction")
+            for slot in state | last
+            if slot not in corrected and state.get(slot) != last.get(slot)
+        ]
+        new += [edit for edit in made.edits if edit.source != "correction" or state.get(edit.slot) != edit.value]
+        state = last = apply_edits(state, new)
         edits += new
     return edits
+
+
+def _rejections_between(before: Session, after: Session) -> list[Rejection]:
+    told = len(before.pending.rejections) if before.pending else 0
+    return [rejection for made in _made_since(before, after) for rejection in made.rejections][told:]

@@ -42,6 +42,17 @@ class Edit(Shape):
     confidence: float | None = None
     evidence: Evidence | None = None
     source: str = Field("model", examples=["model", "correction"])
+    date: str | None = Field(None, description="For a date slot, the day that the value names, as ISO 8601.")
+
+
+class Rejection(Shape):
+    """A value that its slot's kind or list forbids. The slot kept what it had."""
+
+    slot: str
+    value: str
+    reason: str
+    evidence: Evidence | None = None
+    source: str = Field("model", examples=["model", "correction"])
 
 
 class Turn(Shape):
@@ -90,7 +101,9 @@ class Tracked(Shape):
     """The conversation after the request."""
 
     state: dict[str, str] = Field(description="The filled slots.")
+    dates: dict[str, str] = Field(description="For the date slots whose words name one day, that day as ISO 8601.")
     edits: list[Edit] = Field(description="All that this request changed, in order.")
+    rejections: list[Rejection] = Field(description="The values that this request gave and their slots forbid.")
     matches: list[Match]
     conflicts: list[Conflict]
     session: Session

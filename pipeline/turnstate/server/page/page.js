@@ -1,7 +1,7 @@
 // The conversation lives here, not on the server. All text goes into the page as text nodes.
 
 const $ = (id) => document.getElementById(id);
-const EMPTY = { state: {}, edits: [], matches: [], conflicts: [], rejected: [], dates: {}, origins: {}, session: null };
+const EMPTY = { state: {}, edits: [], matches: [], conflicts: [], rejections: [], dates: {}, origins: {}, session: null };
 
 // The answers so far, each with `origins`: the edit behind each slot.
 let answers = [EMPTY, ...JSON.parse(sessionStorage.getItem("turnstate") ?? "[]")];
@@ -144,7 +144,7 @@ function render() {
   const messages = answer.session?.messages ?? [];
   const domains = Map.groupBy(Object.keys(answer.state).sort(), (slot) => slot.slice(0, Math.max(0, slot.indexOf("-"))));
   const notes = [
-    ...answer.rejected.map(({ slot, value, reason }) => `“${value}” was not taken for ${slot}: ${reason}`),
+    ...answer.rejections.map(({ slot, value, reason }) => `“${value}” was not taken for ${slot}: ${reason}`),
     ...answer.conflicts.map(({ reason }) => reason),
   ];
   fill("messages", messages.map((message, index) => bubble(message, index, answer)));
