@@ -1,7 +1,7 @@
 """The `copy` extractor."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import attrs
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from turnstate import Schema
 from turnstate.kit import State
 from turnstate.stages import KEEP, Belief, Context, Encoder, Encoding, Extractor, Gold, Memory, Offsets, Setup
+from turnstate_copy.decoding import first_columns
 from turnstate_copy.layers import NEVER, QueryLayer, recency
 from turnstate_copy.routes import Routes, may_copy
 from turnstate_copy.window import ReadTurn, Window
@@ -38,13 +39,13 @@ class CopyOptions:
 
 
 @attrs.frozen(eq=False)
-class _Remembered:
-    turns: tuple[ReadTurn, ...] = ()
+class Remembered:
+    turns: tuple[Any, ...] = ()
     ages: dict[str, tuple[str, int]] = attrs.field(factory=dict)
     """Each filled slot's value, and for how many turns it has been held."""
 
 
-class _Described(NamedTuple):
+class Described(NamedTuple):
     """What depends on the weights and the schema alone."""
 
     queries: Tensor
@@ -90,37 +91,39 @@ class CopyExtractor(Extractor):
         with torch.no_grad():
             self.biases.bias.copy_(torch.cat([torch.zeros(5), recency(torch.ones(1), options.window)[0]]))
             self.biases.bias[KEEP] = _KEEP_AT_FIRST
-        self._fixed: _Described | None = None
+        self._fixed: Described | None = None
         self.register_load_state_dict_post_hook(lambda module, _: setattr(module, "_fixed", None))
 
     def train(self, mode: bool = True) -> Self:
         self._fixed = None
         return super().train(mode)
 
-    def _described(self, context: Context, encoder: Encoder) -> _Described:
+    def described(self, context: Context, encoder: Encoder) -> Described:
         fixed = not (self.training or torch.is_grad_enabled())
         if fixed and self._fixed is not None and self._fixed.queries.device == context.device:
             return self._fixed
         schema, device = context.schema, context.device
         texts, listed_texts = _schema_texts(schema)
-        queries = self.describe(_vectors(encoder, texts).view(len(schema), -1)) + self.offsets.stacked()
+        queries = self.describe(word_vectors(encoder, texts).view(len(schema), -1)) + self.offsets.stacked()
         with torch.autocast(device.type, enabled=False):
-            keys = self.listed(_vectors(encoder, listed_texts)).view(len(schema), -1, self.width) * self.width**-0.25
+            keys = (
+                self.listed(word_vectors(encoder, listed_texts)).view(len(schema), -1, self.width) * self.width**-0.25
+            )
         counts = torch.tensor([len(slot.values) for slot in schema], device=device)
         unlisted = torch.arange(keys.shape[1], device=device) >= counts[:, None]
         sources = torch.tensor([[may_copy(slot, source) for source in schema] for slot in schema], device=device)
-        described = _Described(queries, keys, unlisted, sources)
+        described = Described(queries, keys, unlisted, sources)
         self._fixed = described if fixed else None
         return described
 
     def forward(self, given: Encoding | None, context: Context, memory: Memory) -> tuple[Belief, Memory]:
         assert given is not None and context.encoder is not None
-        before: list[_Remembered] = [entry or _Remembered() for entry in memory]
+        before: list[Remembered] = [entry or Remembered() for entry in memory]
         new = self._read(given, context)
         window = Window([entry.turns for entry in before], new, self.options.window)
-        ages = [_ages(entry.ages, states) for entry, states in zip(before, context.previous, strict=True)]
+        ages = [ages_after(entry.ages, states) for entry, states in zip(before, context.previous, strict=True)]
 
-        described = self._described(context, context.encoder)
+        described = self.described(context, context.encoder)
         slots = described.queries + self._holding(context, context.encoder, ages)
         *attended, starts, _, _ = window.vectors.split(self.width, -1)
         buckets = nn.functional.one_hot(window.token_buckets, 2 * window.size + 1).to(starts.dtype)
@@ -130,7 +133,7 @@ class CopyExtractor(Extractor):
         routes = self._routes(features, window, context, described)
 
         after = [
-            _Remembered((*entry.turns, *turns)[-window.size :], held[-1])
+            Remembered((*entry.turns, *turns)[-window.size :], held[-1])
             for entry, turns, held in zip(before, new, ages, strict=True)
         ]
         candidates = routes.candidates(context) if "candidates" in context.wanted else None
@@ -157,14 +160,13 @@ class CopyExtractor(Extractor):
         age = torch.zeros(context.shape, dtype=torch.long)
         for b, turns in enumerate(ages):
             age[b, : len(turns)] = torch.tensor([[t.get(s.id, ("", 0))[1] for s in context.schema] for t in turns])
-        holding = nn.functional.embedding(held, self.held(_vectors(encoder, list(values))))
+        holding = nn.functional.embedding(held, self.held(word_vectors(encoder, list(values))))
         return holding + self.age(age.to(context.device))
 
-    def _routes(self, features: Tensor, window: Window, context: Context, described: _Described) -> Routes:
-        schema, device = context.schema, context.device
+    def _routes(self, features: Tensor, window: Window, context: Context, described: Described) -> Routes:
         *pointers, ends = self.pointers(features).split(self.width, -1)
         starts, openers, later = window.vectors.split(self.width, -1)[-3:]
-        with torch.autocast(device.type, enabled=False):
+        with torch.autocast(context.device.type, enabled=False):
             to_listed, to_slot, slot_keys, to_start = (part.float() * self.width**-0.25 for part in pointers)
             operations, listed_bias, slot_bias, bucket_bias = self.biases(features.float()).split(
                 [3, 1, 1, 2 * window.size], -1
@@ -183,10 +185,11 @@ class CopyExtractor(Extractor):
             words = (to_start.flatten(1, 2) @ start_keys.mT).unflatten(1, features.shape[1:3])
             buckets = window.word_buckets[:, :, None].expand_as(words)
             words = words + nn.functional.pad(bucket_bias, (0, 1), value=NEVER).gather(3, buckets)
+        first_slot, first_word = first_columns(context)
         return Routes(
             log_probs=torch.cat([operations, listed, slots, words], -1).log_softmax(-1),
-            first_slot=3 + listed.shape[-1],
-            first_word=3 + listed.shape[-1] + len(schema),
+            first_slot=first_slot,
+            first_word=first_word,
             window=window,
             end_queries=ends,
             word_vectors=torch.cat([_at(openers, window.first_token), _at(later, window.last_token)], -1),
@@ -197,7 +200,7 @@ def _at(vectors: Tensor, tokens: Tensor) -> Tensor:
     return vectors.gather(1, tokens[..., None].expand(-1, -1, vectors.shape[-1]))
 
 
-def _vectors(encoder: Encoder, texts: Sequence[str]) -> Tensor:
+def word_vectors(encoder: Encoder, texts: Sequence[str]) -> Tensor:
     """Word vectors are frozen, so a slot or a value that training never saw is read as the others were."""
     vectors = encoder.word_vectors(texts)
     return nn.functional.layer_norm(vectors, vectors.shape[-1:], eps=1e-8)
@@ -211,7 +214,7 @@ def _schema_texts(schema: Schema) -> tuple[list[str], list[str]]:
     return [text.replace("_", " ") for text in described], listed
 
 
-def _ages(before: dict[str, tuple[str, int]], states: Sequence[State]) -> list[dict[str, tuple[str, int]]]:
+def ages_after(before: dict[str, tuple[str, int]], states: Sequence[State]) -> list[dict[str, tuple[str, int]]]:
     ages = []
     for state in states:
         kept = {slot: age for slot, (value, age) in before.items() if state.get(slot) == value}

@@ -1,4 +1,4 @@
-"""The six routes by which a slot gets its next value: their loss, and their decoding into candidates."""
+"""The six routes by which a slot gets its next value: their loss, and which of them are likely."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,19 +6,15 @@ import attrs
 import torch
 from torch import Tensor
 
-from turnstate import Evidence, Slot
+from turnstate import Slot
 from turnstate.kit import DONTCARE, MAX_WORDS, State, closest_run, squash
-from turnstate.stages import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Candidates, Context, Gold, Proposal
+from turnstate.stages import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Candidates, Context, Gold
+from turnstate_copy.decoding import FAINTEST, MOST_ROUTES, Taken, written
 from turnstate_copy.layers import NEVER
 from turnstate_copy.window import Passage, Window
 
 Route = tuple[int, int]
 """A column of `Routes.log_probs` and, for a span, its number of words; otherwise 0."""
-
-_FAINTEST = 2e-3
-"""Less probable routes are not decoded."""
-
-_MOST_ROUTES = 8
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -102,10 +98,9 @@ class Routes:
                     yield self.first_word + passage.first_word + first, last - first + 1
 
     def candidates(self, context: Context) -> Candidates:
-        """Write out the likely routes' values. One that the slot forbids counts as keep, and is noted if it led."""
         probabilities = self.log_probs.exp() * context.turn_mask()[:, :, None, None]
-        best, columns = probabilities[..., FIRST_VALUE:].topk(min(_MOST_ROUTES, probabilities.shape[-1] - FIRST_VALUE))
-        likely = best > _FAINTEST
+        best, columns = probabilities[..., FIRST_VALUE:].topk(min(MOST_ROUTES, probabilities.shape[-1] - FIRST_VALUE))
+        likely = best > FAINTEST
         places, column = likely.nonzero()[:, :3], columns[likely] + FIRST_VALUE
         is_span = column >= self.first_word
         lengths = probabilities.new_zeros(len(column), MAX_WORDS)
@@ -113,49 +108,13 @@ class Routes:
         dialogue, turn, slot = places[is_span].T
         lengths[is_span] = self.lengths(dialogue, turn, slot, column[is_span] - self.first_word).exp()
         whole = best[likely][:, None] * lengths
-        chances = whole[whole > _FAINTEST]
-        route, extra_words = (whole > _FAINTEST).nonzero(as_tuple=True)
+        chances = whole[whole > FAINTEST]
+        route, extra_words = (whole > FAINTEST).nonzero(as_tuple=True)
         order = chances.argsort(descending=True, stable=True)
         found = torch.column_stack([places[route], column[route], extra_words + 1])[order].tolist()
 
-        routes, rejected = [], torch.zeros(len(found), dtype=torch.bool, device=context.device)
-        for n, (b, t, s, chosen, length) in enumerate(found):
-            value, said, evidence = self._read(context, b, t, context.schema.slots[s], (chosen, length))
-            if value is not None:
-                routes.append(((b, t, s), Proposal(value, evidence)))
-                continue
-            rejected[n] = True
-            reportable = context.trace is not None and said != DONTCARE
-            first = reportable and all(earlier[:3] != [b, t, s] for earlier in found[:n])
-            if first and chances[order[n]] > probabilities[b, t, s, :FIRST_VALUE].max():
-                context.note("rejected", (b, t, context.schema.slots[s].id, said, evidence))
-        lost = (*places[route][order][rejected].T, torch.tensor(KEEP, device=context.device))
-        operations = probabilities[..., :FIRST_VALUE].index_put(lost, chances[order][rejected], accumulate=True)
-        return Candidates.from_routes(context, operations, routes, chances[order][~rejected])
-
-    def _read(
-        self, context: Context, dialogue: int, turn: int, slot: Slot, route: Route
-    ) -> tuple[str | None, str, Evidence | None]:
-        """The route's value, or None if the slot forbids it; the words that it came from; and their place."""
-        column, length = route
-        if column < self.first_slot:
-            listed = slot.values[column - FIRST_VALUE]
-            return listed, listed, self._mention(dialogue, turn, slot, listed)
-        if column < self.first_word:
-            source = context.schema.slots[column - self.first_slot].id
-            said, evidence = context.previous[dialogue][turn][source], Evidence(slot=source)
-        else:
-            said, evidence = self.window.quote(dialogue, column - self.first_word, length)
-        return context.known.write(slot, said), said, evidence
-
-    def _mention(self, dialogue: int, turn: int, slot: Slot, value: str) -> Evidence | None:
-        """Where this turn says a listed value, if it does so just once. A bare yes or no shows nothing."""
-        passages = [passage for passage in self.window.passages[dialogue] if passage.turn == turn]
-        for passage in reversed(passages if slot.key(value) not in ("yes", "no") else []):
-            if runs := passage.words.find(slot, slot.key(value)):
-                start, end = passage.words.characters(runs[0])
-                return Evidence(message=passage.message, start=start, end=end) if len(runs) == 1 else None
-        return None
+        routes = [Taken((b, t, s), chosen, words, self.window.passages[b], t) for b, t, s, chosen, words in found]
+        return written(context, probabilities[..., :FIRST_VALUE], routes, chances[order])
 
 
 def may_copy(slot: Slot, source: Slot) -> bool:

@@ -2,19 +2,31 @@
 
 import bisect
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import attrs
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from turnstate import Evidence
 from turnstate.kit import Turn, Words, words_of
 from turnstate.stages import Tokens
 
 _PADDING = -1_000_000
 """The turn of a padding position: too far back for any window."""
+
+
+def word_places(turn: Turn, tokens: Tokens) -> tuple[list[tuple[int, Words]], list[tuple[int, int, int]]]:
+    """What `ReadTurn` holds as `passages` and as `words`."""
+    passages = [(utterance.message, words_of(utterance.text)) for utterance in turn.utterances]
+    words = []
+    for index, (_, text) in enumerate(passages):
+        own = [position for position, owner in enumerate(tokens.utterance) if owner == index] or [0]
+        ends = [tokens.offsets[position][1] for position in own[:-1]]
+        for n, (start, end) in enumerate(text.spans, 1):
+            first, last = own[bisect.bisect_right(ends, start)], own[bisect.bisect_left(ends, end)]
+            words.append((first, last, len(text.spans) - n))
+    return passages, words
 
 
 @attrs.frozen(eq=False)
@@ -32,14 +44,7 @@ class ReadTurn:
 
     @classmethod
     def of(cls, turn: Turn, tokens: Tokens, vectors: Tensor) -> "ReadTurn":
-        passages = [(utterance.message, words_of(utterance.text)) for utterance in turn.utterances]
-        words = []
-        for index, (_, text) in enumerate(passages):
-            own = [position for position, owner in enumerate(tokens.utterance) if owner == index] or [0]
-            ends = [tokens.offsets[position][1] for position in own[:-1]]
-            for n, (start, end) in enumerate(text.spans, 1):
-                first, last = own[bisect.bisect_right(ends, start)], own[bisect.bisect_left(ends, end)]
-                words.append((first, last, len(text.spans) - n))
+        passages, words = word_places(turn, tokens)
         table = torch.tensor(words, dtype=torch.long, device=vectors.device).view(-1, 3)
         return cls(vectors, torch.tensor(tokens.from_user, dtype=torch.long, device=vectors.device), table, passages)
 
@@ -53,6 +58,13 @@ class Passage:
     message: int
     words: Words
     first_word: int
+
+
+def laid_out(turns: Iterable[tuple[int, Sequence[tuple[int, Words]]]]) -> list[Passage]:
+    """The messages of some numbered turns, with their words counted end to end."""
+    said = [(n, message, text) for n, passages in turns for message, text in passages]
+    firsts = itertools.accumulate((len(text.spans) for _, _, text in said), initial=0)
+    return [Passage(*passage, first) for passage, first in zip(said, firsts, strict=False)]
 
 
 class Window:
@@ -70,9 +82,7 @@ class Window:
             shifted = [t.words + t.words.new_tensor([at, at, 0]) for (_, t), at in zip(turns, starts, strict=False)]
             # One word of padding keeps every tensor non-empty when nobody has said a word.
             words.append(torch.cat([*shifted, shifted[0].new_full((1, 3), -1)]))
-            said = [(n, message, text) for n, turn in turns for message, text in turn.passages]
-            firsts = itertools.accumulate((len(text.spans) for _, _, text in said), initial=0)
-            self.passages.append([Passage(*passage, first) for passage, first in zip(said, firsts, strict=False)])
+            self.passages.append(laid_out((n, turn.passages) for n, turn in turns))
 
         self.vectors = pad_sequence(vectors, batch_first=True)
         """(batch, tokens, width)"""
@@ -90,10 +100,3 @@ class Window:
 
     def visible(self, dialogue: int, turn: int) -> list[Passage]:
         return [passage for passage in self.passages[dialogue] if 0 <= turn - passage.turn < self.size]
-
-    def quote(self, dialogue: int, word: int, length: int) -> tuple[str, Evidence]:
-        """The text of `length` words from `word` on, and where it stands."""
-        passages = self.passages[dialogue]
-        passage = passages[bisect.bisect_right(passages, word, key=lambda passage: passage.first_word) - 1]
-        start, end = passage.words.characters((word - passage.first_word, word - passage.first_word + length - 1))
-        return passage.words.text[start:end], Evidence(message=passage.message, start=start, end=end)

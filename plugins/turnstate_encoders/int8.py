@@ -11,6 +11,7 @@ from turnstate import TurnstateError
 from turnstate.kit import read_document
 from turnstate.stages import Setup
 from turnstate_encoders.base import EncoderOptions, PieceEncoder
+from turnstate_encoders.graph import bert
 from turnstate_encoders.layout import Piece
 
 
@@ -26,16 +27,13 @@ class Int8Encoder(PieceEncoder):
             return False
         config = read_document(setup.assets / "config.json")
         kind = (config["model_type"], config.get("hidden_act"), config.get("position_embedding_type", "absolute"))
-        return kind == ("bert", "gelu", "absolute") and config["hidden_size"] % 2 == 0
+        return kind == ("bert", "gelu", "absolute")
 
     def __init__(self, options: EncoderOptions, setup: Setup) -> None:
         super().__init__(options, setup)
         if not (setup.assets and setup.weights):
             raise TurnstateError("the int8 encoder is built from a saved model; name `transformers` in the recipe")
-        import onnxruntime
         from tokenizers import Tokenizer
-
-        from turnstate_encoders.graph import bert_graph
 
         config = read_document(setup.assets / "config.json")
         named = read_document(setup.assets / "tokenizer_config.json")
@@ -48,13 +46,7 @@ class Int8Encoder(PieceEncoder):
         self._words, self._positions, self._segments = (
             weights[f"embeddings.{table}_embeddings.weight"] for table in ("word", "position", "token_type")
         )
-        settings = onnxruntime.SessionOptions()
-        settings.intra_op_num_threads = torch.get_num_threads()
-        # The stages after this one need the same cores.
-        settings.add_session_config_entry("session.force_spinning_stop", "1")
-        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        graph = bert_graph(weights, config, options.last_layers)
-        self._runtime = onnxruntime.InferenceSession(graph, settings, ["CPUExecutionProvider"])
+        self._network = bert(weights, config, options.last_layers)
 
     def _word_table(self) -> Tensor:
         return self._words
@@ -66,4 +58,4 @@ class Int8Encoder(PieceEncoder):
     def _pass(self, piece: Piece) -> NDArray[np.float32]:
         embedded = self._words.numpy()[piece.ids] + self._positions.numpy()[: len(piece.ids)]
         embedded += self._segments.numpy().take(piece.segments, 0, mode="clip")
-        return self._runtime.run(None, {"embedded": embedded[None]})[0][0, piece.keep]
+        return self._network({"embedded": embedded[None]})[0][0, piece.keep]

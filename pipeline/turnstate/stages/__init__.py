@@ -4,6 +4,7 @@ from turnstate.stages.base import Component, Encoder, Extractor, Fuser, Gold, Me
 from turnstate.stages.belief import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Belief, Candidates, Proposal, Update
 from turnstate.stages.context import Context
 from turnstate.stages.encoding import Encoding, Reading, Tokens
+from turnstate.stages.graph import Graph, Network
 from turnstate.stages.offsets import Offsets
 
 __all__ = [
@@ -20,7 +21,9 @@ __all__ = [
     "Extractor",
     "Fuser",
     "Gold",
+    "Graph",
     "Memory",
+    "Network",
     "Offsets",
     "Proposal",
     "Reading",

@@ -1,0 +1,87 @@
+import shutil
+
+import pytest
+import torch
+
+import turnstate
+from helpers import run_cli
+from turnstate.assembly.directory import SHIPPED
+from turnstate.data.dialogue import split_turns
+from turnstate.stages import Graph
+from turnstate.tracking.rollout import previous_states
+
+LONG = "We have been on the road for a week, and the children are tired. " * 12
+
+
+@pytest.fixture(scope="module")
+def exact():
+    return turnstate.load(fast=False)
+
+
+@pytest.fixture(scope="module")
+def dialogues():
+    everyday = list(turnstate.read_dialogues("benchmarks/everyday.jsonl"))
+    said = [message for dialogue in everyday[:6] for message in dialogue.messages]
+    said += [turnstate.Message("user", ""), turnstate.Message("user", LONG + "A cheap hotel in the east, please.")]
+    return [*everyday[::5], turnstate.Dialogue("long", tuple(said), ())]
+
+
+def outputs(tracker, dialogues, previous):
+    turns = [split_turns(dialogue.messages) for dialogue in dialogues]
+    with torch.no_grad():
+        return tracker.model(tracker.model.context(turns, previous, None), [{}] * len(turns))[0]
+
+
+def test_the_fast_path_is_the_default_for_int8_weights_alone(shipped, exact, tiny):
+    assert shipped.model.stand_ins == ["int8", "copy-onnx"]
+    assert exact.model.stand_ins == tiny.model.stand_ins == []
+
+
+def test_the_fast_path_computes_what_torch_does(shipped, exact, dialogues):
+    previous = [previous_states(session.turns) for _, session in exact.track(dialogues)]
+    assert len(previous[-1]) > exact.model.recipe.options["copy"].window
+    fast, slow = (outputs(tracker, dialogues, previous) for tracker in (shipped, exact))
+    vectors = [each["transformers"].vectors for each in (fast, slow)]
+    assert (vectors[0] - vectors[1]).norm() < 0.06 * vectors[1].norm()
+    best = [each["copy"].candidates.log_probs.max(-1).values.exp() for each in (fast, slow)]
+    real = torch.arange(best[0].shape[1]) < torch.tensor([len(states) for states in previous])[:, None]
+    assert (best[0] - best[1])[real].abs().mean() < 1e-3
+    edits = [
+        {
+            (b, t, e.slot, e.value, e.evidence)
+            for b, d in enumerate(each["rule"].edits)
+            for t, made in enumerate(d)
+            for e in made
+        }
+        for each in (fast, slow)
+    ]
+    assert len(edits[0] ^ edits[1]) <= 2 and len(edits[1]) > 40
+
+
+def test_a_turn_depends_on_no_other_in_its_batch_to_the_last_bit(shipped, dialogues):
+    previous = [previous_states(session.turns) for _, session in shipped.track(dialogues)]
+    together = outputs(shipped, dialogues, previous)["copy"].features
+    for n in (0, 4):
+        (alone,) = outputs(shipped, dialogues[n : n + 1], previous[n : n + 1])["copy"].features
+        assert torch.equal(alone, together[n, : len(alone)])
+
+
+def test_int8_products_do_not_overflow():
+    weight, graph = torch.ones(4, 65), Graph()
+    product = graph("DynamicQuantizeMatMul", graph.input("x", 1, 65), *graph.int8(weight))
+    (found,) = graph.network([product])({"x": torch.ones(1, 65).numpy()})
+    assert found == pytest.approx(65, rel=0.02)
+
+
+def test_no_recipe_names_a_stand_in(train_arguments, tmp_path):
+    result = run_cli(*train_arguments, "--out", tmp_path / "model", "--set", "stages.encoder=int8")
+    assert result.code == 1 and "'int8' stands in for 'transformers'" in result.err
+
+
+def test_missing_weights_are_named(tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    path = shutil.copytree(SHIPPED, tmp_path / "model") / "weights.safetensors"
+    save_file({name: tensor for name, tensor in load_file(path).items() if "layer.2.output" not in name}, path)
+    with pytest.raises(turnstate.TurnstateError, match=r"layer\.2\.output.* is missing"):
+        turnstate.load(path.parent)
