@@ -5,6 +5,8 @@ from turnstate.data.database import Findings, Row, Table
 from turnstate.data.dialogue import Label, State, Turn, Utterance, parse_label
 from turnstate.data.files import File
 from turnstate.data.lines import parse_dialogue_lines, parse_json_lines
+from turnstate.data.sheets import SHEET_SUFFIXES, Sheet, read_sheets
+from turnstate.data.transcripts import holds_messages, parse_dialogue_sheet
 from turnstate.errors import did_you_mean, located, needing
 from turnstate.extension import (
     Augmenter,
@@ -27,6 +29,7 @@ from turnstate.text.values import DONTCARE, squash
 __all__ = [
     "DONTCARE",
     "MAX_WORDS",
+    "SHEET_SUFFIXES",
     "SPLIT_NAMES",
     "Augmenter",
     "DatabaseReader",
@@ -42,6 +45,7 @@ __all__ = [
     "Reader",
     "Row",
     "SchemaReader",
+    "Sheet",
     "State",
     "Table",
     "Turn",
@@ -50,13 +54,16 @@ __all__ = [
     "cache_folder",
     "closest_run",
     "did_you_mean",
+    "holds_messages",
     "hookimpl",
     "located",
     "needing",
     "parse_dialogue_lines",
+    "parse_dialogue_sheet",
     "parse_json_lines",
     "parse_label",
     "read_document",
+    "read_sheets",
     "squash",
     "words_of",
 ]

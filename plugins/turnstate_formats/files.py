@@ -87,10 +87,13 @@ class Corpus(DialogueReader):
 
     def read(self, path: Path, split: str, *, labelled: bool) -> Iterator[Dialogue]:
         for file in self.files(path, split):
-            # A folder may hold its splits in different formats.
-            formats = [self, *(cls() for cls in Corpus.__subclasses__())]
-            head = file.head()
-            yield from next((f for f in formats if f.signature.match(head)), self).parse(file, labelled=labelled)
+            yield from self.parse_any(file, labelled=labelled)
+
+    def parse_any(self, file: File, *, labelled: bool) -> Iterator[Dialogue]:
+        """A folder may hold its splits in different formats."""
+        formats = [self, *(cls() for cls in Corpus.__subclasses__())]
+        head = file.head()
+        return next((f for f in formats if f.signature.match(head)), self).parse(file, labelled=labelled)
 
 
 @contextmanager

@@ -68,7 +68,7 @@ def _slot(name: str, counts: Counter[str]) -> Slot:
             )
             return make_slot(name, "", (spellings.get(value, case(value)) for value in pair), "category")
     named = make_slot(name)
-    if named.kind != "text" or named.identifies:
+    if named.identifies or (named.kind != "text" and all(map(named.allows, counts))):
         return named
     few = len(spellings) <= min(_MOST_LISTED, counts.total() / _REPEATS)
     listed = sorted(spellings.values(), key=lambda value: (len(value) * value.isdigit(), value)) if few else []
@@ -77,4 +77,4 @@ def _slot(name: str, counts: Counter[str]) -> Slot:
         return make_slot(name, "", listed, "number")
     if mostly(lambda value: _TIME.normalise(value) and not value.isdigit()):
         return make_slot(name, kind="time")
-    return make_slot(name, kind="date") if mostly(_DATE.search) else make_slot(name, "", listed)
+    return make_slot(name, kind="date") if mostly(_DATE.search) else make_slot(name, "", listed, "text")

@@ -1,15 +1,17 @@
 """The slots of a Rasa domain, under Rasa's own names."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from turnstate import Schema, Slot, TurnstateError
-from turnstate.kit import File, SchemaReader, located
+from turnstate.kit import File, SchemaReader, did_you_mean, located
 from turnstate_formats.files import expecting, files_in
 from turnstate_formats.schemas import make_slot
 
 _RASAS_OWN = ("requested_slot", "session_started_metadata")
 _KINDS = {"categorical": "category", "bool": "category", "float": "number"}
+_TYPES = (*_KINDS, "text", "list", "any", "unfeaturized")
 
 
 def _files(path: Path) -> list[File]:
@@ -56,9 +58,11 @@ def _yaml(file: File) -> Any:
 
 def _slot(name: str, record: Any, questions: Any) -> Slot:
     """Rasa has no descriptions, so the question that asks for the slot stands in."""
-    kind = record.get("type", "text").lower()
+    kind = (record.get("type") or "text").lower()
+    if kind not in _TYPES and not re.fullmatch(r"\w+(\.\w+)+", kind):  # a custom type is a class's dotted name
+        raise TurnstateError(f"unknown type {kind!r}{did_you_mean(kind, _TYPES)}")
     values = ("yes", "no") if kind == "bool" else record.get("values") or ()
     if not isinstance(values, list | tuple) or not all(isinstance(value, str) for value in values):
         raise TurnstateError("'values' must be a list of values")
     description = record.get("description") or questions[0].get("text", "")
-    return make_slot(name, description.strip(), (value for value in values if value != "__other__"), _KINDS.get(kind))
+    return make_slot(name, description, (value for value in values if value != "__other__"), _KINDS.get(kind))

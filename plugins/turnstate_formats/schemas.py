@@ -37,7 +37,10 @@ class Ontology(SchemaReader):
     name = "ontology"
 
     def recognises(self, path: Path) -> bool:
-        return bool(re.match(r'\{\s*"[^"]+"\s*:\s*\[\s*"', json_head(path)))
+        head = json_head(path)
+        # A file that does not even begin as JSON is taken too, so that reading it names the fault.
+        broken = path.is_file() and File(path).name.endswith(".json") and not head.startswith(("{", "["))
+        return broken or bool(re.match(r'\{\s*"[^"]+"\s*:\s*\[\s*"', head))
 
     def read(self, path: Path) -> Schema:
         return ontology(File(path))
@@ -45,8 +48,9 @@ class Ontology(SchemaReader):
 
 def ontology(file: File) -> Schema:
     """MultiWOZ's slots and values are spelt as its dialogue readers spell them."""
-    lists = {name.replace("-semi-", "-"): values for name, values in file.json().items()}
-    with located(file):
+    document = file.json()
+    with expecting(Ontology.name, file):
+        lists = {name.replace("-semi-", "-"): values for name, values in document.items()}
         listed = multiwoz.label(lists) if any(name in multiwoz.schema() for name in lists) else parse_label(lists)
         return Schema(tuple(Slot(id=name, values=tuple(dict.fromkeys(values))) for name, values in listed.items()))
 
@@ -75,13 +79,14 @@ def _slot(service: str, record: Any) -> Slot:
     return make_slot(name, record.get("description", ""), values, "category" if record.get("is_categorical") else None)
 
 
-def make_slot(name: str, description: str = "", values: Iterable[object] = (), kind: str | None = None) -> Slot:
+def make_slot(name: str, description: str | None = "", values: Iterable[object] = (), kind: str | None = None) -> Slot:
     """A slot from a format with fewer kinds than ours. Failing a kind, the last word of the name tells one."""
     last = ["", *re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())][-1]
     listed = tuple(dict.fromkeys(text for value in values if squash(text := str(value).strip()) not in ("", DONTCARE)))
     if kind is None or (kind == "category" and not listed):
         kind = last if last in ("time", "date") else "text"
-    return Slot(id=name, description=description, kind=kind, values=listed, identifies=last == "name")  # type: ignore[arg-type]
+    described = (description or "").strip()
+    return Slot(id=name, description=described, kind=kind, values=listed, identifies=last == "name")  # type: ignore[arg-type]
 
 
 def json_head(path: Path) -> str:

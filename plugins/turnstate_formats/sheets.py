@@ -1,6 +1,5 @@
 """CSV, TSV and xlsx tables."""
 
-from turnstate.data.sheets import SHEET_SUFFIXES, Sheet, read_sheets
-from turnstate.data.transcripts import holds_messages, parse_dialogue_sheet
+from turnstate.kit import SHEET_SUFFIXES, Sheet, read_sheets
 
-__all__ = ["SHEET_SUFFIXES", "Sheet", "holds_messages", "parse_dialogue_sheet", "read_sheets"]
+__all__ = ["SHEET_SUFFIXES", "Sheet", "read_sheets"]

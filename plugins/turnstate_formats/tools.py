@@ -13,6 +13,7 @@ from turnstate_formats.files import expecting
 from turnstate_formats.schemas import json_head, make_slot
 
 _PARAMETERS = ("parameters", "input_schema", "inputSchema")
+_GROUPS = ("functions", "functionDeclarations", "function_declarations")
 _KINDS = {"integer": "number", "number": "number", "date": "date", "time": "time"}
 _DEEPEST = 8
 
@@ -28,9 +29,11 @@ class ToolDefinitions(SchemaReader):
     def read(self, path: Path) -> Schema:
         document = File(path).json()
         if isinstance(document, dict):
-            document = document.get("tools") or document.get("functions") or [document]
+            document = document.get("tools") or [document]
         slots: list[Slot] = []
-        for n, tool in enumerate(document, 1):
+        with expecting(self.name, path):
+            tools = [tool for item in document for tool in next((item[key] for key in _GROUPS if key in item), [item])]
+        for n, tool in enumerate(tools, 1):
             with expecting(self.name, f"{path}: tool {n}"):
                 tool = tool.get("function", tool)
                 root = next((tool[key] for key in _PARAMETERS if tool.get(key)), tool)
@@ -63,7 +66,9 @@ def _resolved(node: Any, root: Any, depth: int = 0) -> dict[str, Any]:
         except KeyError:
             raise TurnstateError(f"the reference {reference!r} is to nothing in this tool") from None
     inner = [found for part in parts if part and (found := _resolved(part, root, depth + 1)).get("type") != "null"]
-    merged = {key: value for part in (*inner, node) for key, value in part.items() if value != "array"}
+    merged = {
+        key: value for part in (*inner, node) for key, value in part.items() if key != "type" or not _is_array(value)
+    }
     if "const" in node:
         merged["enum"] = [node["const"]]
     elif len(inner) > 1 and "enum" not in node and "allOf" not in node:
@@ -72,8 +77,13 @@ def _resolved(node: Any, root: Any, depth: int = 0) -> dict[str, Any]:
     return merged
 
 
+def _is_array(types: object) -> bool:
+    return "array" in str(types).lower()
+
+
 def _slot(name: str, node: dict[str, Any]) -> Slot:
     types = [node["type"]] if isinstance(node.get("type"), str) else node.get("type", [])
+    types = [name.lower() for name in types]
     values = ["yes", "no"] if "boolean" in types else [value for value in node.get("enum", ()) if value is not None]
     kinds = [_KINDS[word] for word in (node.get("format"), *types) if word in _KINDS]
     kind = "category" if values else kinds[0] if kinds else None

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from turnstate import Dialogue, TurnstateError
-from turnstate.kit import SPLIT_NAMES, File
+from turnstate.kit import SHEET_SUFFIXES, SPLIT_NAMES, File, Sheet, holds_messages, parse_dialogue_sheet, read_sheets
+from turnstate_formats.chat import ChatLines
 from turnstate_formats.files import Corpus, files_in
-from turnstate_formats.sheets import SHEET_SUFFIXES, Sheet, holds_messages, parse_dialogue_sheet, read_sheets
 
 _ROLE_HEADING = re.compile(
     r'(^|[,;|\t])[" ]*(role|speaker|sender|author)[" ]*([,;|\t]|$)', re.IGNORECASE | re.MULTILINE
@@ -24,26 +24,42 @@ def _sheets(file: File) -> list[Sheet]:
     return [sheet for sheet in sheets if holds_messages(sheet)] or sheets[:1]
 
 
-def _files(path: Path) -> dict[str, File]:
-    """The sheet of each split; of the split `` if there is one for all. Other tables may lie beside them."""
+def _files(path: Path) -> dict[str, list[File]]:
+    """The sheets of each split; of the split `` if there are no splits. Other tables may lie beside them."""
     files = files_in(path)
-    tables = [file for file in files if file.name.endswith(SHEET_SUFFIXES)]
+    # Excel keeps a file whose name begins with ~$ beside a workbook that is open.
+    tables = [file for file in files if file.name.endswith(SHEET_SUFFIXES) and not file.name.startswith("~$")]
     if len(files) == 1 and not path.is_dir():
-        return {"": tables[0]} if tables and not tables[0].head().startswith("# Dialogue ID\t") else {}
-    found: dict[str, File] = {}
-    for file in tables:
-        split = _split_named(file.name) or ("" if file.name.startswith("dialogues") else None)
-        if split is not None and _has_messages(file) and found.setdefault(split, file) != file:
-            raise TurnstateError(f"{path}: holds both {found[split]} and {file}; name the file to read")
-    return {split: file for split, file in found.items() if split} or found
+        return {"": tables} if tables and not tables[0].head().startswith("# Dialogue ID\t") else {}
+    named = [file for file in tables if _split_of(file, path) and _has_messages(file)]
+    divided = named or any(_split_of(file, path) for file in files if file.name.endswith((".json", ".jsonl")))
+    found: dict[str, list[File]] = {}
+    for file in named if divided else filter(_has_messages, tables):
+        found.setdefault(_split_of(file, path), []).append(file)
+    for group in found.values():
+        stems: dict[PurePath, File] = {}
+        for file in group:
+            # One is the other saved again, and only one has the corrections.
+            if (twin := stems.setdefault(PurePath(str(file)).with_suffix(""), file)) != file:
+                raise TurnstateError(f"{path}: holds both {twin} and {file}; keep one, or name the file to read")
+    return found
+
+
+def _split_of(file: File, path: Path) -> str:
+    """By the file's name or its folder's."""
+    folders = PurePath(str(file)).relative_to(path).parts[:-1]
+    return _split_named(file.name) or (SPLIT_NAMES.get(folders[-1].lower(), "") if folders else "")
 
 
 def _has_messages(file: File) -> bool:
-    return holds_messages(_sheets(file)[0]) if file.name.endswith(".xlsx") else bool(_ROLE_HEADING.search(file.head()))
+    """A look at how the text begins spares reading a large database."""
+    if not file.name.endswith(".xlsx") and not _ROLE_HEADING.search(file.head()):
+        return False
+    return holds_messages(_sheets(file)[0])
 
 
 class Transcripts(Corpus):
-    """Splits are named by a folder's files, some of which may be in other formats, or by a workbook's sheets."""
+    """A folder's sheets are read together, and with its JSON Lines. A workbook's sheets may name splits."""
 
     name = "one row a message"
     signature = re.compile(r"(?!)")
@@ -55,7 +71,7 @@ class Transcripts(Corpus):
         files = _files(path)
         if "" not in files:
             return list(dict.fromkeys([*files, *super().splits(path)]))
-        return list(self._divided(files[""]))
+        return list(self._divided(files[""][0])) if len(files[""]) == 1 else ()
 
     def _divided(self, file: File) -> dict[str, list[Sheet]]:
         sheets = _sheets(file) if file.name.endswith(".xlsx") else []
@@ -69,15 +85,18 @@ class Transcripts(Corpus):
 
     def read(self, path: Path, split: str, *, labelled: bool) -> Iterator[Dialogue]:
         files = _files(path)
-        if "" in files:
-            for sheet in self._divided(files[""]).get(split) or _sheets(files[""]):
+        sheets = files.get("") or files.get(split) or []
+        if "" in files and len(sheets) == 1 and (divided := self._divided(sheets[0])):
+            for sheet in divided[split]:
                 yield from parse_dialogue_sheet(sheet, labelled=labelled)
-        elif split in files:
-            if split in super().splits(path) and (other := self.files(path, split)[0]) != files[split]:
-                raise TurnstateError(f"{path}: holds both {files[split]} and {other}; name the file to read")
-            yield from self.parse(files[split], labelled=labelled)
-        else:
-            yield from super().read(path, split, labelled=labelled)
+            return
+        for file in sheets:
+            yield from self.parse(file, labelled=labelled)
+        beside = super().splits(path)
+        if (split in beside if beside else "" in files) and files_in(path) != sheets:
+            for file in self.files(path, split):
+                if file not in sheets:
+                    yield from ChatLines().parse_any(file, labelled=labelled)
 
     def parse(self, file: File, *, labelled: bool) -> Iterator[Dialogue]:
         for sheet in _sheets(file):

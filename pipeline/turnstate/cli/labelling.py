@@ -1,7 +1,6 @@
 """`turnstate data label`."""
 
 import json
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +9,9 @@ import attrs
 from typer import Argument, Option
 
 import turnstate
+from turnstate.assembly.registry import Registry
 from turnstate.cli import options
+from turnstate.cli.saving import Overwrite, check_output, drafting
 from turnstate.cli.terminal import complain, console, plain
 from turnstate.data.dialogue import Dialogue
 from turnstate.data.schema import Schema
@@ -19,7 +20,6 @@ from turnstate.data.transcripts import write_dialogue_sheet
 from turnstate.errors import TurnstateError, located
 from turnstate.labels import drafts
 from turnstate.labels.calls import schema_of_calls, tool_calls
-from turnstate.labels.checks import count_turns
 
 _SUFFIXES = (*SHEET_SUFFIXES, ".jsonl")
 
@@ -31,7 +31,7 @@ def label(
     model: Annotated[str | None, Option(metavar="DIR", help="Draft with a model, or `default`, not calls.")] = None,
     database: options.Database = None,
     split: options.Split = "train",
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Draft states for a log, from its tool calls or with a model, into a sheet to correct."""
     _check_destination(out, log, overwrite=overwrite)
@@ -42,16 +42,21 @@ def label(
     if model is None and any(any(tool_calls(message)) for dialogue in dialogues for message in dialogue.messages):
         with located(log):
             slots = slots or schema_of_calls(dialogues)
+        dialogues = _labelled_under(slots, dialogues)
         drafted, source = _from_calls(dialogues, slots), "from tool calls"
     else:
-        tracker = turnstate.load(model, database=database)
+        tracker = _tracker(model, slots, database)
         slots = slots or tracker.schema
-        drafted, source = _from_model(dialogues, slots, tracker), f"with {model or 'the shipped model'}"
+        dialogues = _labelled_under(slots, dialogues)
+        drafted = [drafts.with_drafts(each, drafts.from_session(own, slots)) for each, own in tracker.track(dialogues)]
+        source = f"with {model or 'the shipped model'}"
     _write(out, sorted(_with_unique_ids(drafted), key=drafts.certainty), slots)
-    counts = count_turns(drafted)
-    lines = [f"Drafted {counts['model_labelled']:,} of {counts['turns']:,} turns {source}, marked model-labelled."]
-    if left := counts["turns"] - counts["labelled"]:
-        lines.append(f"Turns left unlabelled, in dialogues without a usable tool call: {left:,}.")
+    turns, given, labelled = sum(len(dialogue.turns) for dialogue in drafted), _labelled(dialogues), _labelled(drafted)
+    lines = [f"Drafted {labelled - given:,} of {turns:,} turns {source}, marked model-labelled."]
+    if given:
+        lines.append(f"Turns that keep the label they had: {given:,}.")
+    if turns > labelled:
+        lines.append(f"Turns left unlabelled, in dialogues without a usable tool call: {turns - labelled:,}.")
     lines.append(f"Correct {out}, which has the least certain dialogues first, then pass it to `turnstate train`.")
     console().print(plain("\n".join(lines)), soft_wrap=True)
 
@@ -59,12 +64,32 @@ def label(
 def _check_destination(out: Path, log: Path, *, overwrite: bool) -> None:
     if out.suffix.lower() not in _SUFFIXES:
         raise TurnstateError(f"{out}: the name must end in one of {', '.join(_SUFFIXES)}")
-    if not out.parent.is_dir():
-        raise TurnstateError(f"{out.parent}: no such folder")
     if out.resolve() == log.resolve():
         raise TurnstateError(f"{out} is the log itself; write the drafts to another file")
-    if out.exists() and not overwrite:
-        raise TurnstateError(f"{out} exists and may hold corrections; pass --overwrite to replace it")
+    check_output(out, overwrite=overwrite)
+
+
+def _labelled(dialogues: Sequence[Dialogue]) -> int:
+    return sum(label is not None for dialogue in dialogues for label in dialogue.labels)
+
+
+def _labelled_under(schema: Schema, dialogues: Sequence[Dialogue]) -> list[Dialogue]:
+    """Slots as the schema spells them. An export's other columns, such as `channel`, are not labels to keep."""
+    kept, foreign = [], dict[str, None]()
+    for dialogue in dialogues:
+        names = [name for label in dialogue.labels for name in label or ()]
+        foreign |= dict.fromkeys(name for name in names if name not in schema)
+        unlabelled = bool(names) and not any(name in schema for name in names)
+        labels = [
+            None
+            if label is None or unlabelled
+            else {schema[n].id: values for n, values in label.items() if n in schema}
+            for label in dialogue.labels
+        ]
+        kept.append(attrs.evolve(dialogue, labels=tuple(labels)))
+    if foreign:
+        complain(f"warning: left out, as the schema has no such slot: {', '.join(map(repr, foreign))}")
+    return kept
 
 
 def _from_calls(dialogues: Sequence[Dialogue], schema: Schema) -> list[Dialogue]:
@@ -79,15 +104,23 @@ def _from_calls(dialogues: Sequence[Dialogue], schema: Schema) -> list[Dialogue]
     return drafted
 
 
-def _from_model(dialogues: Sequence[Dialogue], schema: Schema, tracker: "turnstate.Tracker") -> list[Dialogue]:
-    if not any(slot.id in tracker.schema for slot in schema):
-        raise TurnstateError(
-            f"the model tracks no slot of the schema, such as {schema.slots[0].id!r}; label some dialogues, "
-            "run `turnstate train adapt` on them, and pass the result as --model"
-        )
-    return [
-        drafts.with_drafts(each, drafts.from_session(session, schema)) for each, session in tracker.track(dialogues)
-    ]
+def _tracker(model: str | None, schema: Schema | None, database: str | None) -> "turnstate.Tracker":
+    """The model as it is if it knows every slot, or else its weights under the new slots' descriptions."""
+    from turnstate.assembly.directory import model_path, open_model
+    from turnstate.training.start import starting_model
+
+    folder, registry = model_path(model), Registry()
+    known = turnstate.read_schema(folder / "schema.toml") if schema and (folder / "schema.toml").exists() else None
+    if not (schema and known and (new := [slot.id for slot in schema if slot.id not in known])):
+        return turnstate.load(model, database=database)
+    complain(
+        f"warning: the model was not trained on {new[0]!r}, so expect to correct most drafts; "
+        "a model adapted to the first corrected dialogues drafts the rest better"
+    )
+    parent, _ = open_model(folder, registry)
+    tables = turnstate.read_database(database) if database else None
+    untrained = starting_model(parent.recipe, schema, [], registry, tables, parent, folder)
+    return turnstate.Tracker(untrained.eval(), database=tables)
 
 
 def _with_unique_ids(dialogues: Sequence[Dialogue]) -> list[Dialogue]:
@@ -102,16 +135,8 @@ def _with_unique_ids(dialogues: Sequence[Dialogue]) -> list[Dialogue]:
 
 
 def _write(out: Path, dialogues: Sequence[Dialogue], schema: Schema) -> None:
-    """The file appears whole or not at all."""
-    labelled = [slot for dialogue in dialogues for label in dialogue.labels for slot in label or ()]
-    slots = list(dict.fromkeys([*(slot.id for slot in schema), *labelled]))
-    try:
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as folder:
-            draft = Path(folder, out.name)
-            if out.suffix.lower() == ".jsonl":
-                draft.write_text("".join(json.dumps(dialogue.to_dict()) + "\n" for dialogue in dialogues))
-            else:
-                write_dialogue_sheet(draft, dialogues, slots)
-            draft.replace(out)
-    except OSError as error:
-        raise TurnstateError(f"{out}: {error.strerror}") from None
+    with drafting(out) as draft:
+        if out.suffix.lower() == ".jsonl":
+            draft.write_text("".join(json.dumps(dialogue.to_dict()) + "\n" for dialogue in dialogues))
+        else:
+            write_dialogue_sheet(draft, out.suffix.lower(), dialogues, [slot.id for slot in schema])

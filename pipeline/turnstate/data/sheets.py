@@ -22,6 +22,8 @@ _SAMPLE = 60
 """Rows that tell the separator, and a title from the header."""
 _STORED = re.compile(r"(-?\d+)\.0|(\d\d?:\d\d):00|(\d{4}-\d\d-\d\d) 00:00:00")
 """A whole number, a time or a date with the zeros that an export adds."""
+_STORED_CLOCK = re.compile(r"(0?[1-9]|1[0-2]):([0-5]\d):00\s([AP])M")
+"""A time in an American spreadsheet's own format, in which nobody types one."""
 
 _Record = tuple[int, list[str]]
 """A line number and its cells."""
@@ -74,6 +76,8 @@ def _workbook(file: File) -> Iterator[tuple[str, str, list[_Record]]]:
 def _seen(cell: object) -> str:
     if isinstance(cell, str):
         text = cell.strip()
+        if clock := text.endswith("M") and _STORED_CLOCK.fullmatch(text):
+            return f"{int(clock[1]) % 12 + 12 * (clock[3] == 'P'):02}:{clock[2]}"
         stored = text.endswith("0") and _STORED.fullmatch(text)
         return stored[1] or stored[2] or stored[3] if stored else text
     if isinstance(cell, bool):

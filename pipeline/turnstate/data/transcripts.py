@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import attrs
 from turnstate.data.dialogue import Dialogue, Label, parse_label, split_turns
 from turnstate.data.message import SPEAKERS, Message
 from turnstate.data.sheets import Sheet
+from turnstate.data.stamps import day_comes_first, parse_stamp
 from turnstate.errors import TurnstateError, did_you_mean, located, needing
 from turnstate.text.values import squash
 
@@ -62,7 +64,16 @@ def _slot_columns(sheet: Sheet, columns: Mapping[str, str]) -> dict[str, str]:
     """Those named `domain-slot` or `state.slot`; in a sheet with neither and no `state`, all that are left."""
     left = [h for h in sheet.header if squash(h) not in _RESERVED and h not in columns.values()]
     marked = [heading for heading in left if "-" in heading or _SLOT_MARK.match(heading)]
-    return {heading: _SLOT_MARK.sub("", heading, 1) for heading in (marked if "state" in columns else marked or left)}
+    slots = marked if "state" in columns else marked or left
+    if "state" not in columns and (unread := [heading for heading in left if heading not in slots]):
+        text = f"not read: {', '.join(map(repr, unread))}; if a column is a slot, head it as in state.{unread[0]}"
+        warnings.warn(f"{sheet.place}: {text}", stacklevel=2)
+    return {heading: _SLOT_MARK.sub("", _unescaped(heading), 1) for heading in slots}
+
+
+def _on_24_hour_clock(sheet: Sheet, heading: str) -> bool:
+    """In such a column, `9:30` is what a spreadsheet leaves of `09:30`."""
+    return any(re.fullmatch(r"(1[3-9]|2[0-3]):\d\d", row[heading]) for row in sheet.rows)
 
 
 def parse_dialogue_sheet(sheet: Sheet, *, labelled: bool) -> Iterator[Dialogue]:
@@ -76,6 +87,8 @@ def parse_dialogue_sheet(sheet: Sheet, *, labelled: bool) -> Iterator[Dialogue]:
                     f"and the header has {', '.join(sheet.header[:12])}"
                 )
         slots = _slot_columns(sheet, columns) if labelled else {}
+        clocks = [slot for heading, slot in slots.items() if _on_24_hour_clock(sheet, heading)]
+        day_first = day_comes_first(row[columns["time"]] for row in sheet.rows) if "time" in columns else None
         roles = {_ROLES.get(squash(row[columns["role"]])) for row in sheet.rows}
         # Corpora call the assistant `system`; chat logs, which have an assistant too, mean its instructions.
         names = _ROLES if "assistant" in roles else _ROLES | {"system": "assistant"}
@@ -90,6 +103,10 @@ def parse_dialogue_sheet(sheet: Sheet, *, labelled: bool) -> Iterator[Dialogue]:
                     raise TurnstateError(f"unknown role {cells['role']!r}{did_you_mean(cells['role'], SPEAKERS)}")
                 cells["role"] = names[squash(cells["role"])]
                 cells["slots"] = {slot: _unescaped(row[heading]) for heading, slot in slots.items() if row[heading]}
+                for slot in clocks:
+                    if re.fullmatch(r"\d:\d\d", cells["slots"].get(slot, "")):
+                        cells["slots"][slot] = f"0{cells['slots'][slot]}"
+                cells["time"] = parse_stamp(cells["time"], day_first) if cells.get("time") else None
                 groups.setdefault(name, []).append((line, cells))
         for name, rows in groups.items():
             yield attrs.evolve(_dialogue(name, _in_order(rows), labelled=labelled), source=sheet.place)
@@ -136,7 +153,10 @@ def _state(text: str) -> Any:
         return _json(text, "state")
     pairs = [part.partition("=") for part in re.split(r"[;\n]|,(?=[^,=;]+=)", text) if part.strip()]
     if not all(slot.strip() and sign for slot, sign, _ in pairs):
-        raise TurnstateError(f"'state' must be a JSON object or `slot=value; slot=value`, not {text[:60]!r}")
+        raise TurnstateError(
+            f"'state' must be a JSON object or `slot=value; slot=value`, not {text[:60]!r}; "
+            "if the column is a slot, head it state.state"
+        )
     return {slot.strip(): value for slot, _, value in pairs}
 
 
@@ -147,19 +167,20 @@ def _json(text: str, column: str) -> Any:
         raise TurnstateError(f"the {column!r} cell is not JSON: {text[:60]!r}") from None
 
 
-def write_dialogue_sheet(path: Path, dialogues: Sequence[Dialogue], slots: Sequence[str]) -> None:
+def write_dialogue_sheet(path: Path, suffix: str, dialogues: Sequence[Dialogue], slots: Sequence[str]) -> None:
     """Write what `parse_dialogue_sheet` reads, as the suffix asks. No cell can act as a formula."""
-    plain = all("-" not in slot and squash(slot) not in {*_RESERVED, "time"} for slot in slots)
-    headings = {slot: slot if plain or "-" in slot else f"state.{slot}" for slot in slots}
+    taken = {slot for slot in slots if squash(slot) in {*_RESERVED, "time"} or _SLOT_MARK.match(slot)}
+    plain = not taken and all("-" not in slot for slot in slots)
+    headings = {slot: slot if plain or ("-" in slot and slot not in taken) else f"state.{slot}" for slot in slots}
     rows = [row for dialogue in dialogues for row in _rows(dialogue, headings)]
     header = ["dialogue", "message_number", "role", "content", *headings.values(), CONFIDENCE, STATUS]
     header += [name for name in ("timestamp", "correction") if any(row[name] for row in rows)]
     grid = [header, *([row.get(name, "") for name in header] for row in rows)]
-    if path.suffix.lower() == ".xlsx":
+    if suffix == ".xlsx":
         _write_workbook(path, grid)
         return
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as text:
-        writer = csv.writer(text, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", quoting=csv.QUOTE_ALL)
+        writer = csv.writer(text, delimiter="\t" if suffix == ".tsv" else ",", quoting=csv.QUOTE_ALL)
         writer.writerows([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in grid)
 
 

@@ -82,6 +82,8 @@ def _repeats(splits: Splits) -> Iterator[Problem]:
             if split != name and any(said):
                 text = f"in {name}, and with the same words in {split}: {twin.place()}"
                 yield Problem("error", "shared-dialogue", dialogue.place(), text)
+            elif twin is not dialogue and any(said):
+                yield Problem("warning", "repeated-dialogue", dialogue.place(), f"the same words as {twin.place()}")
 
 
 def _whole_split(name: str, dialogues: Sequence[Dialogue]) -> Iterator[Problem]:
