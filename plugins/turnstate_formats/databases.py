@@ -18,6 +18,9 @@ _NO_TABLES = {f"{domain}_db.json" for domain in ("taxi", *LEFT_OUT)}
 
 _TEXT_SUFFIXES = (".json", *SHEET_SUFFIXES)
 
+_FIRST_SHEET = re.compile(r"Sheet|(?:Sheet|Tabelle|Feuil|Feuille|Hoja|Foglio|Blad|Planilha|Table) ?1")
+"""What spreadsheets call a sheet until it is renamed. It then takes its file's name."""
+
 Named = Mapping[str, Sequence[Row]]
 
 
@@ -67,11 +70,14 @@ def _read_whole(file: File) -> Named:
     if file.name.endswith(".json"):
         document = file.json()
         named = document if isinstance(document, dict) else {re.sub(r"(_db)?\.json$", "", file.name): document}
+        # An export may put a count or a version beside its rows.
+        named = {name: rows for name, rows in named.items() if isinstance(rows, list)} or named
     else:
         sheets = read_sheets(file)
-        # A workbook's only sheet is often still called Sheet1.
-        unnamed = len(sheets) == 1 and file.name.endswith(".xlsx") and re.fullmatch(r"\w+ ?1|Sheet", sheets[0].name)
-        named = {file.name.removesuffix(".xlsx") if unnamed else sheet.name: sheet.rows for sheet in sheets}
+        named = {sheet.name: sheet.rows for sheet in sheets}
+        if file.name.endswith(".xlsx") and (stem := file.name.removesuffix(".xlsx")) not in map(str.lower, named):
+            unnamed = next(filter(_FIRST_SHEET.fullmatch, named), None)
+            named = {stem if name == unnamed else name: rows for name, rows in named.items()}
     return {name: _rows(rows, f"{file}: table {name!r}") for name, rows in named.items()}
 
 

@@ -139,7 +139,7 @@ def _without_secrets(message: str, url: "URL") -> str:
 
 def _plain(cell: Any) -> Any:
     """A cell as JSON would hold it."""
-    if cell is None or isinstance(cell, str | int):
+    if cell is None or isinstance(cell, (str, int)):
         return cell
     if isinstance(cell, float | Decimal):
         return None if not math.isfinite(cell) else int(cell) if cell == int(cell) else float(cell)

@@ -2,7 +2,9 @@
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import Any, TypeVar
 
 from turnstate import Slot, TurnstateError
@@ -10,15 +12,19 @@ from turnstate.kit import Table, squash
 
 T = TypeVar("T")
 
+_NESTED = frozenset({list, dict})
 _TRUTH = {"true": "yes", "false": "no"}
 _SHORT_TRUTH = dict.fromkeys(("1", "y", "t"), "yes") | dict.fromkeys(("0", "n", "f"), "no")
 _ARTICLE = re.compile(r"^\s*the\s+", re.IGNORECASE)
-_WHOLE = re.compile(r"(\d+)[.,]0{1,2}")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_WHOLE = re.compile(r"\W*(\d[\d,. ]*)[.,]0{1,2}\W*")
 _UNIT = re.compile(r"[$£€¥%\s'’]|\b(?:USD|GBP|EUR|pounds?|dollars?|euros?)\b")
-_DECIMAL_COMMA = re.compile(r"-?[\d.]*(?:,\d\d?|,\d{4,}|\.\d{3}[.,]\d+)|-?0,\d+")
+_DECIMAL_COMMA = re.compile(r"-?[\d.]*(?:,\d\d?|,\d+[Ee].+|,\d{4,}|\.\d{3}[.,]\d+)|-?0,\d+")
 _POINT_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_EXPONENT = re.compile(r"-?\d+(?:\.\d+)?[Ee][+-]?\d\d?")
 _STAMPED_TIME = re.compile(r"(?:\S{8,10}[ T])?(\d\d?:\d\d)(?::\d\d(?:\.\d+)?)?(?:Z|[+-][\d:]+)?( ?[AaPp][Mm])?")
 _NUMERIC_DATE = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
+_CLOCK_AFTER_DATE = re.compile(r"[ T]\d\d?:\d\d.*")
 _DAY_ZERO = datetime.date(1899, 12, 30)
 """From which spreadsheets count days."""
 
@@ -27,19 +33,22 @@ def cell_text(cell: object) -> str:
     """Empty for what cannot be a slot's value."""
     if isinstance(cell, float):
         return f"{cell:.15g}" if cell == cell else ""
-    return "" if cell is None or isinstance(cell, list | dict) else str(cell)
+    return "" if cell is None or type(cell) in _NESTED else str(cell)
 
 
 def value_key(slot: Slot, value: object) -> str | None:
-    """Case, punctuation and a leading "the" do not count, and nothing else is forgiven. None for a blank or `?`."""
-    key = slot.key(_ARTICLE.sub("", value if isinstance(value, str) else cell_text(value)))
+    """Case, accents, punctuation and a leading "the" do not count, and `&` is "and". None for a blank or `?`."""
+    text = value if isinstance(value, str) else cell_text(value)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    key = slot.key(_ARTICLE.sub("", text.replace("&", "and")))
     return (key.rstrip("0") if "." in key else _TRUTH.get(key, key)) or None
 
 
 def read_column(table: Table, slot: Slot, measure: Callable[[Slot, str], T]) -> list[T]:
     """For each row, `measure` of its cell in the form that a user would say it. Equal cells are read once."""
     column = table.columns[slot]
-    cells = [None if isinstance(cell := row.get(column), list | dict) else cell for row in table.rows]
+    cells = [None if type(cell := row.get(column)) in _NESTED else cell for row in table.rows]
     distinct = list(dict.fromkeys(cells))
     try:
         texts = _READERS.get(slot.kind, _words)(slot, distinct)
@@ -71,7 +80,8 @@ def _numbers(slot: Slot, cells: Sequence[Any]) -> list[str]:
         _POINT_OR_THOUSANDS.fullmatch(typed[cell]) for cell in pointed
     ):
         raise _UnclearError(pointed[0], "may mark thousands or decimals; drop the point, or add a zero to the decimals")
-    return [typed[cell] if cell in typed else cell_text(cell) for cell in cells]
+    texts = (typed[cell] if cell in typed else cell_text(cell) for cell in cells)
+    return [format(Decimal(text), "f") if _EXPONENT.fullmatch(text) else text for text in texts]
 
 
 def _times(slot: Slot, cells: Sequence[Any]) -> list[str]:
@@ -94,7 +104,7 @@ def _dates(slot: Slot, cells: Sequence[Any]) -> list[str]:
         raise _UnclearError(unclear[0], "may begin with the day or with the month; write dates as 2025-03-31")
 
     def read(cell: object) -> str:
-        text = cell_text(cell).strip()
+        text = _CLOCK_AFTER_DATE.sub("", cell_text(cell).strip())  # so that each day is parsed once
         if found := numeric.get(cell):
             day, month = (found[1], found[3]) if day_first else (found[3], found[1])
             text = f"{found[4]:0>4}-{month:0>2}-{day:0>2}".replace("00", "20", len(found[4]) == 2)

@@ -39,7 +39,8 @@ class Stretch(NamedTuple):
 
     def among(self, rows: Rows) -> Rows:
         ranks = self.column.ranks.take(rows)
-        return rows[ranks == self.low if self.high == self.low + 1 else (ranks >= self.low) & (ranks < self.high)]
+        met = ranks == self.low if self.high == self.low + 1 else (ranks >= self.low) & (ranks < self.high)
+        return rows.compress(met)
 
 
 class Column:
@@ -48,7 +49,7 @@ class Column:
         self.slot = slot
         self._sorted = sorted(set(cells) - {None})
         rank = {cell: n for n, cell in enumerate([*self._sorted, None])}
-        self.ranks = np.array([rank[cell] for cell in cells], np.int32)
+        self.ranks = np.fromiter(map(rank.__getitem__, cells), np.int32, len(cells))
         self.order = self.ranks.argsort(kind="stable").astype(np.int32)
         self.starts = np.searchsorted(self.ranks[self.order], np.arange(len(rank)))
         self._dated = slot.kind == "date" and any(map(_DATE_KEY.fullmatch, self._sorted))

@@ -8,8 +8,6 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-import networkx as nx
-
 from turnstate import Slot
 from turnstate.kit import Table
 from turnstate_graph.cells import cell_text, read_column, value_key
@@ -33,6 +31,8 @@ class EntityGraph:
 
         Without `edges`, A is zero: the paper's ablation.
         """
+        import networkx as nx  # slow to import, and most recipes build no graph
+
         self.graph: nx.Graph[Node] = nx.Graph()
         self.choices: dict[str, dict[Node, str]] = defaultdict(dict)
         """For each slot, the nodes that it can mean, and how the database spells them."""

@@ -4,6 +4,7 @@ import functools
 import json
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import attrs
 import numpy as np
@@ -49,7 +50,7 @@ class _Prepared:
     """What is worked out once for a database, each part on first use."""
 
     def __init__(self, database: Database, schema: Schema, options: BipartiteOptions) -> None:
-        self.database, self._tables, self._options = database, database.bind(schema), options
+        self._tables, self._options = database.bind(schema), options
         self._mapper: Mapper | None = None
 
     @functools.cached_property
@@ -76,7 +77,8 @@ class BipartiteReasoner(Reasoner):
     def __init__(self, options: BipartiteOptions, setup: Setup) -> None:
         super().__init__(options, setup)
         self._schema = setup.schema
-        self._prepared: _Prepared | None = None
+        self._prepared: WeakKeyDictionary[Database, _Prepared] = WeakKeyDictionary()
+        """Trackers with different databases may share one model."""
         self._weighs = "credibility" in setup.needed
         self._respells = any(slot.spelling == "database" for slot in setup.schema)
         self._nodes, self._fingerprint = 0, ""
@@ -106,10 +108,9 @@ class BipartiteReasoner(Reasoner):
             _ = prepared.indexes, self._weighs and prepared.graph
 
     def _prepare(self, database: Database) -> _Prepared:
-        prepared = self._prepared
-        if prepared is None or prepared.database is not database:
-            prepared = self._prepared = _Prepared(database, self._schema, self.options)
-        return prepared
+        if database not in self._prepared:
+            self._prepared[database] = _Prepared(database, self._schema, self.options)
+        return self._prepared[database]
 
     def inspect(self, state: State, database: Database) -> Findings:
         found = [index.inspect(state) for index in self._prepare(database).indexes.values()]

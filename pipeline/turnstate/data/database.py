@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -13,6 +13,8 @@ from turnstate.errors import TurnstateError, did_you_mean, raise_all
 from turnstate.text.values import squash
 
 Row = Mapping[str, Any]
+
+_SAMPLE = 100
 
 
 @attrs.frozen(eq=False)
@@ -35,37 +37,68 @@ class Database:
     """It may fetch a table when first asked for it. `bind` asks only for those that it uses."""
 
     def bind(self, schema: Schema) -> dict[str, Table]:
-        """Each domain's table. A lone table under any other name serves the domain that it fits best."""
+        """Each domain's table. If none is named so, the only one with slots' columns serves the domain it fits best."""
         domains = dict.fromkeys(slot.domain for slot in schema)
-        named = {_singular(name): name for name in self.tables}
-        bound = {
-            domain: _table(self.tables[named[_singular(domain)]], domain, schema)
-            for domain in domains
-            if _singular(domain) in named
-        }
-        if not bound and len(self.tables) == 1:
-            (rows,) = self.tables.values()
-            headers = _headers(rows)
-            fits = {domain: Table(rows, _columns(headers, domain, schema)) for domain in domains}
-            most = max(len(table.columns) for table in fits.values())
-            best = {domain: table for domain, table in fits.items() if len(table.columns) == most}
-            bound = best if len(best) == 1 else {}
+        bound = {}
+        for domain in domains:
+            names = [name for name in self.tables if _singular(name) == _singular(domain)]
+            if len(names) > 1:
+                raise TurnstateError(f"both table {names[0]!r} and table {names[1]!r} are named after {domain}")
+            if names:
+                bound[domain] = _table(self.tables[names[0]], domain, schema)
+        if not bound and (len(self.tables) == 1 or isinstance(self.tables, dict)):  # a server's are not all fetched
+            fitting = [(name, rows) for name, rows in self.tables.items() if _fits_at_all(rows, schema)]
+            bound = _best_fit(*fitting[0], schema) if len(fitting) == 1 else {}
         return {domain: table for domain, table in bound.items() if table.columns}
 
     def check(self, schema: Schema) -> None:
-        """Refuse a database that would say nothing, or that lacks a column which the schema names."""
+        """Refuse a database that would say nothing, or in which a slot's column is missing or unclear."""
         bound = self.bind(schema)
         if not bound:
-            names, domains = list(self.tables), ", ".join(dict.fromkeys(slot.domain for slot in schema))
+            domains = _few(dict.fromkeys(slot.domain or "any name, if it is the only one" for slot in schema))
             raise TurnstateError(
-                f"no table of the database ({', '.join(names[:12])}{', ...' * (len(names) > 12)}) fits the schema: "
-                f"give a table some rows, and name it after its domain ({domains}) and its columns after the slots"
+                f"no table of the database ({_few(self.tables)}) fits the schema: give a table some rows, name it "
+                f"after its domain ({domains}), and its columns after the slots ({_few(slot.name for slot in schema)})"
             )
-        raise_all(
-            f"slot {slot.id!r}: no column {slot.column!r}{did_you_mean(slot.column, _headers(table.rows))}"
-            for slot in schema
-            if slot.column and (table := bound.get(slot.domain)) and slot not in table.columns
-        )
+        raise_all(problem for domain, table in bound.items() for problem in _column_problems(table, domain, schema))
+
+
+def _few(names: Iterable[str]) -> str:
+    listed = list(dict.fromkeys(names))
+    return ", ".join(listed[:12]) + ", ..." * (len(listed) > 12)
+
+
+def _fits_at_all(rows: Sequence[Row], schema: Schema) -> bool:
+    headers = _headers(rows)
+    return any(slot.column_in(headers) for slot in schema)
+
+
+def _best_fit(name: str, rows: Sequence[Row], schema: Schema) -> dict[str, Table]:
+    headers = _headers(rows)
+    tables = {d: Table(rows, _columns(headers, d, schema)) for d in dict.fromkeys(slot.domain for slot in schema)}
+    fits = {domain: _fit(table) for domain, table in tables.items() if table.columns}
+    best = [domain for domain, fit in fits.items() if fit == max(fits.values())]
+    if len(best) > 1:
+        raise TurnstateError(f"table {name!r} could serve {' or '.join(best)}; name it after one of them")
+    return {domain: tables[domain] for domain in best}
+
+
+def _fit(table: Table) -> tuple[int, int]:
+    """How many slots have a column; then, to break a tie, how many of those allow one of its first cells."""
+    first = table.rows[:_SAMPLE]
+    allowing = (any(slot.allows(str(row.get(column))) for row in first) for slot, column in table.columns.items())
+    return len(table.columns), sum(allowing)
+
+
+def _column_problems(table: Table, domain: str, schema: Schema) -> Iterator[str]:
+    headers = _headers(table.rows)
+    for slot in (slot for slot in schema if slot.domain == domain and slot.column not in headers):
+        if slot in table.columns:
+            alike = [header for header in headers if squash(header) == squash(table.columns[slot])]
+            if len(alike) > 1:
+                yield f"slot {slot.id!r}: both {alike[0]!r} and {alike[1]!r} could be its column; rename one"
+        elif slot.column:
+            yield f"slot {slot.id!r}: no column {slot.column!r}{did_you_mean(slot.column, headers)}"
 
 
 def _singular(name: str) -> str:

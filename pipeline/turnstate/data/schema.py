@@ -55,7 +55,10 @@ class Slot:
 
     def column_in(self, columns: Iterable[str]) -> str | None:
         """The database column named like the slot or its id, whatever its case, spaces and punctuation."""
-        spelt = {squash(column): column for column in reversed(list(columns))}
+        names = list(columns)
+        if self.column in names:
+            return self.column
+        spelt = {squash(column): column for column in reversed(names)}
         return (
             spelt.get(squash(self.column)) if self.column else spelt.get(squash(self.name), spelt.get(squash(self.id)))
         )
@@ -68,7 +71,9 @@ class Slot:
 
     def resolve(self, value: str, time: datetime | None = None) -> str | None:
         """For a date, the day that the words name when said at `time`, as ISO 8601; None if they name no one day."""
-        return resolve_date(value, time.date() if time else None) if self.kind == "date" else None
+        if self.kind != "date" or value == DONTCARE:
+            return None
+        return resolve_date(value, time.date() if time else None)
 
     def allows(self, value: str) -> bool:
         """Whether the value is listed, is `dontcare`, or is of the slot's kind."""

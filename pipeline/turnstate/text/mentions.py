@@ -1,6 +1,7 @@
 """Where a text mentions a value: runs of whole words, compared as the slot's kind asks."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -69,6 +70,18 @@ class Words:
 @functools.lru_cache(maxsize=1024)
 def words_of(text: str) -> Words:
     return Words(text)
+
+
+def unlisted_count(slot: Slot, text: str) -> tuple[int, int] | None:
+    """For a category of numbers, where the text counts what the slot is named after with another: `9` in `9 stars`."""
+    if slot.kind != "category" or not all(map(parse_number, slot.values)):
+        return None
+    stems = tuple(word[:4].removesuffix("s") for word in re.findall("[a-z]{3,}", slot.name.lower()) if word != "number")
+    for (start, end), following in itertools.pairwise(words_of(text).spans):
+        counted = text[end : following[1]].lstrip(" -").lower().startswith(stems)
+        if counted and (number := parse_number(text[start:end])) and not slot.allows(number):
+            return start, end
+    return None
 
 
 def closest_run(value: str, texts: Iterable[Words]) -> str | None:
