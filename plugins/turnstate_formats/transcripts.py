@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from turnstate import Dialogue, TurnstateError
 from turnstate.kit import SHEET_SUFFIXES, SPLIT_NAMES, File, Sheet, holds_messages, parse_dialogue_sheet, read_sheets
