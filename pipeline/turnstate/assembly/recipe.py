@@ -45,6 +45,8 @@ class Phase:
     """Whether the components before those that learn keep their outputs in memory from epoch to epoch."""
     keep: bool = False
     """Whether the model as this phase leaves it is saved too, as `phases/NAME` in the model directory."""
+    only_if_better: bool = False
+    """Whether the phase is undone if it does not raise the score on dev."""
     batch_turns: int = attrs.field(default=24, validator=gt(0))
     rate: float = attrs.field(default=7e-4, validator=gt(0))
     encoder_rate: float = attrs.field(default=1.5e-4, validator=gt(0))

@@ -88,7 +88,7 @@ def train(run: Run, registry: Registry, reporter: Reporter) -> None:
     if not dev:
         reporter.say("No dev split, so no scores as it goes; --dev gives one.")
 
-    model = starting_model(recipe, schema, dialogues, registry, database, parent, parent_folder)
+    model = starting_model(recipe, schema, dialogues, registry, database, parent, parent_folder, len(done))
     augment = recipe.training.augment
     trainer = Trainer(
         model=model,

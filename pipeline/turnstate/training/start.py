@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import attrs
 from accelerate.utils import set_seed
 
 from turnstate.assembly.model import Model
@@ -11,8 +13,11 @@ from turnstate.assembly.registry import Registry
 from turnstate.data.database import Database
 from turnstate.data.dialogue import Dialogue
 from turnstate.data.schema import Schema
-from turnstate.errors import TurnstateError
+from turnstate.errors import TurnstateError, located, raise_all
+from turnstate.stages import Component
 from turnstate.text.known import KnownValues
+
+_FROM_ENCODERS = {"tokens", "queries", "labels"}
 
 
 def starting_model(
@@ -23,10 +28,15 @@ def starting_model(
     database: Database | None = None,
     parent: Model | None = None,
     parent_folder: Path | None = None,
+    phases_done: int = 0,
 ) -> Model:
     set_seed(recipe.training.seed)
-    known = KnownValues.learn(dialogues, schema)
-    known = known.after(parent.known, schema) if parent else known
+    reused = _reused(recipe, parent, phases_done) if parent else []
+    if parent and schema == parent.schema and any(_writes_values(component) for component in reused):
+        known = parent.known  # new spellings would change what the reused extractor gives
+    else:
+        known = KnownValues.learn(dialogues, schema)
+        known = known.after(parent.known, schema) if parent else known
     model = Model(recipe, schema, known, registry, parent_folder, database)
     if parent:
         _inherit(model, parent)
@@ -38,6 +48,29 @@ def check_same_encoder(recipe: Recipe, parent: Recipe) -> None:
         ours, theirs = (getattr(each.options[name], "model", None) for each in (recipe, parent))
         if ours != theirs:
             raise TurnstateError(f"--from: options.{name}.model is {ours!r}, but that model was built on {theirs!r}")
+
+
+def _reused(recipe: Recipe, parent: Model, phases_done: int) -> list[Component[Any, Any]]:
+    """The parent's trained stages that learn no more. They need the encoder that they were trained on, frozen."""
+    left = list(recipe.phases.items())[phases_done:]
+    learning = {name: phase for phase, settings in left for name in recipe.learners(settings)}
+    fixed = {name for stage, name in recipe.stages.in_order() if stage != "encoder" and name not in learning}
+    reused = [each for name, each in parent.components.items() if name in fixed and list(each.parameters())]
+    for reader in (each for each in reused if each.needs & _FROM_ENCODERS):
+        (encoder,) = parent.recipe.stages.encoder
+        with located(f"{reader.name!r} is reused as it was trained, and brings along its frozen encoder"):
+            if recipe.stages.encoder != (encoder,):
+                raise TurnstateError(f"stages.encoder must be {encoder!r}")
+            if encoder in learning:
+                raise TurnstateError(f"phases.{learning[encoder]}.learn must list neither or both")
+            ours, theirs = (attrs.asdict(each.options[encoder]) for each in (recipe, parent.recipe))
+            changed = [key for key in theirs if ours[key] != theirs[key] and key not in ("dropout", "disk_cache")]
+            raise_all(f"options.{encoder}.{key} must be {theirs[key]!r}" for key in changed)
+    return reused
+
+
+def _writes_values(component: Component[Any, Any]) -> bool:
+    return component.stage == "extractor" and "candidates" in component.provides
 
 
 def _inherit(model: Model, parent: Model) -> None:

@@ -27,6 +27,9 @@ from turnstate.training.objective import Objective, outputs_of
 _LONGEST_WARMUP = 0.1
 """The share of a budget after which the rates have peaked, however few steps that was."""
 
+_BEFORE = "/before"
+"""In `Trainer.kept`, and so in the checkpoint: the weights that a phase which may be undone started from."""
+
 
 class Reporter(Protocol):
     """Hears how a run is going."""
@@ -108,6 +111,8 @@ class Trainer:
             component.cache = {} if phase.cache and n < order.index(learners[0]) else None
         if optimiser_state:
             optimiser.load_state_dict(optimiser_state)
+        if phase.only_if_better and self.dev:
+            self.kept.setdefault(_BEFORE, self._weights(learners))
         objective, optimiser = self.accelerator.prepare(Objective(self.model, learners, self.database), optimiser)
         dialogues = share_of(self.train, phase, settings.seed)
         if not dialogues:
@@ -141,6 +146,7 @@ class Trainer:
                 last_scored = self._mean(time.monotonic() - started)
         self._calibrate(learners)
         score = self._score(name, position)
+        choice = self._keep_the_better(name, position, learners) if _BEFORE in self.kept else {}
         return {
             "name": name,
             "dialogues": len(dialogues),
@@ -149,7 +155,24 @@ class Trainer:
             "minutes": round(position.seconds / 60, 1),
             "precision": "bfloat16" if self._half_precision() else "float32",
             "dev": score and {"jga": round(score.jga, 2), "turns": score.turns},
+            **choice,
         }
+
+    def _weights(self, components: Sequence[str]) -> dict[str, torch.Tensor]:
+        weights = self.model.state_dict().items()
+        return {key: each.cpu().clone() for key, each in weights if key.split(".")[0].split(":", 1)[1] in components}
+
+    def _keep_the_better(self, name: str, position: Position, learners: Sequence[str]) -> dict[str, Any]:
+        learnt, after = self._weights(learners), self.score
+        self.model.load_state_dict(self.kept.pop(_BEFORE), strict=False)
+        before = self._score(f"without {name}", position)
+        assert before and after
+        if undone := after.jga <= before.jga:
+            self.reporter.say(f"{name} did not raise the score on dev, so it is undone.")
+        else:
+            self.model.load_state_dict(learnt, strict=False)
+            self.score = after
+        return {"dev_before": round(before.jga, 2), "undone": undone}
 
     def _optimiser(self, name: str, phase: Phase, learners: Sequence[str], trainable: set[str]) -> torch.optim.AdamW:
         groups: dict[tuple[float, float], list[nn.Parameter]] = {}
