@@ -6,14 +6,19 @@ from pathlib import Path
 
 import attrs
 
+import halves
 import sets
+from locks import lock
+from stored import replace
 from turnstate import Registry, TurnstateError
-from turnstate.assembly.directory import MANIFEST, SHIPPED
+from turnstate.assembly.directory import MANIFEST, SHIPPED, read_manifest
 from turnstate.assembly.recipe import Recipe
 from turnstate.assembly.resolve import load_recipe
 from turnstate.cli.progress import ProgressBar
 from turnstate.kit import cache_folder
 from turnstate.training.run import Run, train
+
+_DATA_NAMES = {"train": "2.1 train", halves.TRAINING: "half of 2.1 dev"}
 
 
 def recipe_hash(recipe: Recipe) -> str:
@@ -22,23 +27,85 @@ def recipe_hash(recipe: Recipe) -> str:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
 
 
-def trained(source: str, registry: Registry) -> Path:
-    """A stopped run goes on from its checkpoint, and a recipe's parent is trained only once."""
+@attrs.frozen
+class Plan:
+    """How one model comes about."""
+
+    name: str
+    recipe: Recipe
+    parent: "Plan | None" = None
+    shipped: bool = False
+
+    @property
+    def behind_shipped(self) -> bool:
+        """Whether it trains stages behind the shipped extractor, and leaves that as it is."""
+        parent, recipe = self.parent, self.recipe
+        if not (parent and recipe.phases) or parent.recipe.stages.extractor != recipe.stages.extractor:
+            return False
+        learns = any(recipe.stages.extractor[0] in recipe.learners(phase) for phase in recipe.phases.values())
+        return not learns and (parent.shipped or parent.behind_shipped)
+
+    @property
+    def data(self) -> str:
+        return halves.TRAINING if self.behind_shipped else "train"
+
+    @property
+    def lineage(self) -> list["Plan"]:
+        """Its parents, and then itself."""
+        return [*(self.parent.lineage if self.parent else ()), self]
+
+    @property
+    def trained_on(self) -> str:
+        return " + ".join(dict.fromkeys(_DATA_NAMES[plan.data] for plan in self.lineage))
+
+    @property
+    def key(self) -> str:
+        """Changes with anything that the model is made from."""
+        if self.shipped:
+            return read_manifest(SHIPPED)["id"]
+        parts = [recipe_hash(self.recipe), halves.sha256(self.data), self.parent.key if self.parent else ""]
+        return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]
+
+
+def plan(source: str, registry: Registry, seed: int | None = None, children: tuple[str, ...] = ()) -> Plan:
+    """A parent gets its child's seed, which decides their shares of the data. The shipped one stays as it is."""
+    name = source if source in registry.recipes else Path(source).stem
+    if source in children:
+        raise TurnstateError(f"{source} is its own training.parent")
+    if name != source and name in registry.recipes:
+        raise TurnstateError(f"{source}: its results would replace those of the recipe {name}; rename the file")
     recipe = load_recipe(source, registry)
-    if source == "default":
+    if source == "default" and (children or seed in (None, recipe.training.seed)):
         if recipe_hash(load_recipe(SHIPPED / "recipe.toml", registry)) != recipe_hash(recipe):
             raise TurnstateError("recipes/default.toml is no longer the shipped model's recipe")
+        return Plan(name, recipe, shipped=True)
+    training = recipe.training if seed is None else attrs.evolve(recipe.training, seed=seed)
+    parent = plan(training.parent, registry, training.seed, (*children, source)) if training.parent else None
+    return Plan(name, attrs.evolve(recipe, training=training), parent)
+
+
+def trained(plan: Plan, registry: Registry) -> Path:
+    """A stopped run goes on from its checkpoint, and a recipe's parent is trained only once."""
+    if plan.shipped:
         return SHIPPED
-    folder = cache_folder() / "models" / f"{Path(source).stem}-{recipe_hash(recipe)[:8]}-{sets.sha256('train')[:8]}"
-    if not (folder / MANIFEST).exists():
-        run = Run(
-            recipe=recipe,
-            data=sets.locate(sets.SETS["train"][0]),
-            database=sets.locate(sets.DATABASE),
-            parent=str(trained(recipe.training.parent, registry)) if recipe.training.parent else None,
-            out=folder,
-            resume=True,
-        )
-        with ProgressBar() as bar:
-            train(run, registry, bar)
+    folder = cache_folder() / "models" / f"{plan.name}-{plan.key}"
+    with lock(folder):
+        if not (folder / MANIFEST).exists():
+            run = Run(
+                recipe=plan.recipe,
+                data=_written(halves.TRAINING, folder) if plan.behind_shipped else sets.locate(sets.SETS["train"][0]),
+                dev=_written(halves.CHOOSING, folder) if plan.behind_shipped else None,
+                database=sets.locate(sets.DATABASE),
+                parent=str(trained(plan.parent, registry)) if plan.parent else None,
+                out=folder,
+                resume=True,
+            )
+            with ProgressBar() as bar:
+                train(run, registry, bar)
     return folder
+
+
+def _written(half: str, model: Path) -> Path:
+    path = cache_folder() / "halves" / model.name / f"{half}.jsonl"
+    replace(path, "".join(json.dumps(dialogue.to_dict()) + "\n" for dialogue in halves.read(half)).encode())
+    return path

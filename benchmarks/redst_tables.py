@@ -1,12 +1,8 @@
 """The tables of docs/redst.md."""
 
 import results
-import sets
-from cells import NOT_RUN, figure
+from cells import NOT_RUN, figure, gain
 from stored import Rows
-from turnstate.scoring.bootstrap import interval
-from turnstate.scoring.predictions import read_predictions
-from turnstate.scoring.score import score
 
 
 def _redst_accuracy() -> Rows:
@@ -20,16 +16,10 @@ def _redst_accuracy() -> Rows:
 
 
 def _graph_gain() -> Rows:
-    def gain(recipe: str) -> str:
-        paths = [results.predictions_path(name, "2.1") for name in (recipe, f"{recipe}-no-graph")]
-        if not all(path.exists() for path in paths):
-            return NOT_RUN
-        ours, without = (score(read_predictions(path), sets.read("2.1")) for path in paths)
-        low, high = interval(ours.by_dialogue["jga"], minus=without.by_dialogue["jga"])
-        verdict = "within the noise" if low <= 0 <= high else "beyond the noise"
-        return f"{ours.jga - without.jga:+.2f} ({low:+.1f} to {high:+.1f}): {verdict}"
+    def of(recipe: str) -> str:
+        return gain(results.read(recipe), results.read(f"{recipe}-no-graph"), "2.1")
 
-    return [["Updater", "Ours", "The paper"], ["MLP", gain("redst-mlp"), "+0.4"], ["GRU", gain("redst-gru"), "+0.2"]]
+    return [["Updater", "Ours", "The paper"], ["MLP", of("redst-mlp"), "+0.4"], ["GRU", of("redst-gru"), "+0.2"]]
 
 
 def _last_turns() -> Rows:

@@ -1,133 +1,70 @@
-"""Train what is missing, measure recipes on MultiWOZ, and write the docs' tables. See docs/benchmarks.md."""
+"""Train what is missing, measure recipes on MultiWOZ, and write the tables. See docs/benchmarks.md."""
 
-import functools
 import sys
-from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
-import models
-import redst
-import results
-import robustness
+import halves
 import sets
-import stress
+import stored
 import tables
-import turnstate
-from stored import machine
-from turnstate import Registry, Tracker, TurnstateError
-from turnstate.assembly.directory import phase_path, read_manifest
-from turnstate.assembly.resolve import load_recipe
+import versions
+from breakdowns import KINDS
+from cells import recipe_label
+from locks import lock
+from measuring import CHECKS, Bench, Subject
+from paired import lead
+from turnstate import Registry, TurnstateError
 from turnstate.errors import did_you_mean, raise_all
-from turnstate.scoring.evaluation import predict
-from turnstate.scoring.score import score_pairs
-
-
-def gold_previous(tracker: Tracker) -> dict[str, Any]:
-    """Each turn builds on the gold state before it."""
-    scores = {v: score_pairs(predict(tracker, sets.read(v), gold_previous=True)) for v in ("2.1-dev", "2.1", "2.0")}
-    return {name: {"jga": round(score.jga, 2), "interval": score.intervals["jga"]} for name, score in scores.items()}
-
-
-CHECKS: dict[str, Callable[[Tracker], Mapping[str, Any]]] = {
-    "typed-text": robustness.typed_text,
-    "invented-names": robustness.invented_names,
-    "everyday-talk": robustness.everyday_talk,
-    "gold-previous": gold_previous,
-    "deleted-values": stress.deleted_values,
-    "related-slots": stress.related_slots,
-    "extractor-dev": functools.partial(redst.extractor_on, name="2.1-dev"),
-    "extractor-test": functools.partial(redst.extractor_on, name="2.1"),
-}
-
-
-class Bench:
-    def __init__(self) -> None:
-        self.registry = Registry()
-        self._caches: dict[tuple[str, str], dict[Any, Any]] = {}
-        """What an extractor has read, for the recipes that share it."""
-
-    def measure(self, source: str, versions: Sequence[str], checks: Sequence[str], after: str | None) -> results.Result:
-        """Each figure is stored as soon as it is known, and reused while its recipe and its data are unchanged."""
-        name, recipe_hash = Path(source).stem, models.recipe_hash(load_recipe(source, self.registry))
-        name = f"{name}/after-{after}" if after else name
-        result = stored = results.read(name)
-        current = stored.get("recipe_sha256") == recipe_hash and stored["trained_on"]["sha256"] == sets.sha256("train")
-        if current and not _missing(stored, versions) and set(checks) <= stored["checks"].keys():
-            return stored
-        folder = models.trained(source, self.registry)
-        folder = phase_path(folder, after) if after else folder
-        tracker, manifest = self._tracker(folder), read_manifest(folder)
-        if not current or stored["model"] != manifest["id"]:
-            # The figures in one result all come from one model.
-            versions, checks = [*versions, *stored.get("sets", ())], [*checks, *stored.get("checks", ())]
-            result = _heading(name, tracker, manifest) | {"recipe_sha256": recipe_hash, "sets": {}, "checks": {}}
-        for version in _missing(result, versions):
-            pairs = list(predict(tracker, sets.read(version)))
-            if version in results.KEPT_PREDICTIONS:
-                results.write_predictions(name, version, pairs)
-            result["sets"][version] = {"sha256": sets.sha256(version), **results.scores(pairs)}
-            results.write(name, result)
-        for check in checks:
-            if check not in result["checks"]:
-                result["checks"][check] = CHECKS[check](tracker)
-                results.write(name, result)
-        return result
-
-    def _tracker(self, folder: Path) -> Tracker:
-        tracker, manifest = turnstate.load(folder, database=sets.database()), read_manifest(folder)
-        recipe = tracker.model.recipe
-        (extractor,) = recipe.stages.extractor
-        last_phase = list(recipe.phases.values())[-1:]
-        inherited = manifest["parent"] and not any(extractor in recipe.learners(phase) for phase in last_phase)
-        key = (manifest["parent"] if inherited else manifest["id"], repr(recipe.options[extractor]))
-        tracker.model.components[extractor].cache = self._caches.setdefault(key, {})
-        return tracker
-
-
-def _missing(result: results.Result, versions: Sequence[str]) -> list[str]:
-    return [v for v in dict.fromkeys(versions) if result["sets"].get(v, {}).get("sha256") != sets.sha256(v)]
-
-
-def _heading(name: str, tracker: Tracker, manifest: Mapping[str, Any]) -> results.Result:
-    recipe = tracker.model.recipe
-    return {
-        "recipe": name,
-        "model": manifest["id"],
-        "encoder": next((getattr(recipe.options[e], "model", e) for e in recipe.stages.encoder), None),
-        "oracle": tracker.model.reads_gold,
-        "previous_states": "own",
-        "trained_on": manifest["data"],
-        "seed": manifest["seed"],
-        "phases": manifest["phases"],
-        "libraries": manifest["libraries"],
-        "machine": machine(),
-    }
 
 
 def main(
-    recipes: Annotated[list[str] | None, typer.Argument(help="Names or files. With none, only the tables.")] = None,
-    version: Annotated[list[str] | None, typer.Option(help="A data set; repeat it. Default: every test set.")] = None,
-    check: Annotated[list[str] | None, typer.Option(help=f"Also one of {', '.join(CHECKS)}; repeat it.")] = None,
-    after: Annotated[str | None, typer.Option(help="Measure the weights kept after this phase.")] = None,
+    recipes: Annotated[list[str] | None, Argument(help="Names or files. With none, only the tables.")] = None,
+    version: Annotated[list[str] | None, Option(help="A data set; repeat it. Default: every test set.")] = None,
+    check: Annotated[list[str] | None, Option(help=f"Also one of {', '.join(CHECKS)}; repeat it.")] = None,
+    after: Annotated[str | None, Option(metavar="PHASE", help="Measure the weights kept after this phase.")] = None,
+    seeds: Annotated[int, Option(min=1, help="Train and measure each recipe with this many seeds.")] = 1,
+    against: Annotated[str | None, Option(metavar="RECIPE", help="Also a paired test against this one.")] = None,
+    by: Annotated[list[str] | None, Option(help=f"Print a breakdown by {', '.join(KINDS)}; repeat it.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the results here, and leave the docs alone.")] = None,
 ) -> None:
-    """Train what is missing, measure the recipes, and write the docs' tables. It goes on where it was stopped."""
-    versions, checks = version or ([] if check else sets.VERSIONS), check or []
-    asked = [("version", name, sets.SETS) for name in versions] + [("check", name, CHECKS) for name in checks]
-    raise_all(f"unknown {kind} {name!r}{did_you_mean(name, known)}" for kind, name, known in asked if name not in known)
-    bench = Bench()
-    for source in recipes or ():
-        load_recipe(source, bench.registry)  # a misspelt last recipe is refused before the first one trains
-    for source in recipes or ():
-        result = bench.measure(source, versions, checks, after)
-        for name in versions:
+    """Train what is missing, measure the recipes, and write the tables. It goes on where it was stopped."""
+    names, checks, kinds = version or ([] if check else sets.VERSIONS), check or [], by or []
+    asked = [("version", names, halves.names()), ("check", checks, list(CHECKS)), ("breakdown", kinds, list(KINDS))]
+    raise_all(
+        f"unknown {k} {n!r}{did_you_mean(n, known)}" for k, given, known in asked for n in given if n not in known
+    )
+    if out:
+        if out.is_file():
+            raise TurnstateError(f"{out} is a file; --out takes a folder")
+        stored.RESULTS = out
+    # All is checked before the first recipe trains.
+    registry, figures = Registry(), [("sets", name) for name in names] + [("checks", name) for name in checks]
+    subjects = [subject for source in recipes or () for subject in Subject.seeds(source, registry, seeds, after)]
+    rivals = Subject.seeds(against, registry, 1, None) if against else []
+    raise_all(dict.fromkeys(problem for subject in subjects + rivals for problem in subject.problems(figures)))
+
+    bench, measured = Bench(registry), []
+    theirs = [bench.measure(rival, figures[: len(names)]) for rival in rivals]
+    for subject in subjects:
+        measured.append(result := bench.measure(subject, figures))
+        label, trained_on = recipe_label(result), result["trained_on"]["summary"]
+        for name in names:
             strict = result["sets"][name]["strict"]
-            print(f"{tables.recipe_label(result)} on {name}: {strict['jga']:.2f} strict, {strict['turns']:,} turns")
+            print(f"{label} on {name}: {strict['jga']:.2f} strict, {strict['turns']:,} turns, trained on {trained_on}")
+            for other in theirs:
+                print(f"  against {recipe_label(other)}: {lead(result, other, name)}")
         for name in checks:
-            print(f"{tables.recipe_label(result)}, {name}: {result['checks'][name]}")
-    tables.rewrite_docs()
+            print(f"{label}, {name}: {result['checks'][name]}")
+    for name, kind in ((name, kind) for name in names for kind in kinds):
+        print(f"\n{name}, by {kind}:\n\n{stored.markdown(tables.breakdown(measured + theirs, name, kind))}", end="")
+    with lock(stored.RESULTS):
+        versions.write_files()
+        if not out:
+            tables.rewrite_docs()
 
 
 if __name__ == "__main__":

@@ -1,51 +1,62 @@
 """The docs' tables, made from the stored results. Each stands between `<!-- table NAME -->` and `<!-- end -->`."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 import fpdsc_tables
+import halves
+import mixing_tables
 import plots
 import redst_tables
 import results
-import sets
 import stored
-from cells import figure
+import versions
+from breakdowns import KINDS
+from cells import figure, recipe_label
 from results import Result
 from stored import Rows
 from turnstate.scoring.metrics import METRICS
 from turnstate.scoring.protocols import PROTOCOLS
+from versions import as_markdown
+
+_MAIN_RECIPES = ("default", "fpdsc-dual", "redst-gru", "hybrid", "copy-gates")
 
 
-def recipe_label(result: Result) -> str:
-    return result["recipe"] + (" (given gold turn beliefs)" if result["oracle"] else "")
+def breakdown(measured: Sequence[Result], version: str, kind: str) -> Rows:
+    """A column for each recipe: the share of each part's turns that it has right."""
+    parts = {recipe_label(r): r["sets"][version]["by"][kind] for r in measured if version in r["sets"]}
+
+    def cell(counts: Sequence[int] | None) -> str:
+        return f"{100 * counts[0] / counts[1]:.1f} of {counts[1]:,}" if counts else "none"
+
+    names = sorted({name for each in parts.values() for name in each})
+    rows = [[as_markdown(name.lstrip("0")), *(cell(each.get(name)) for each in parts.values())] for name in names]
+    return [[kind.capitalize(), *map(as_markdown, parts)], *rows]
 
 
-def _measured() -> list[Result]:
-    return [results.read(path.parent.name) for path in sorted(stored.RESULTS.glob("*/result.json"))]
-
-
-def _by_version(versions: Sequence[str]) -> Rows:
-    measured = [result for result in _measured() if result["sets"].keys() & set(versions)]
-    turns = {name: scores["strict"]["turns"] for result in measured for name, scores in result["sets"].items()}
-    header = ["Recipe", *(f"{name}, {turns[name]:,} turns" if name in turns else name for name in versions)]
-    return [header, *([recipe_label(r), *(figure(r, name) for name in versions)] for r in measured)]
+def _main_breakdown(kind: str) -> Rows:
+    return breakdown([result for result in results.measured() if result["recipe"] in _MAIN_RECIPES], "2.4", kind)
 
 
 def _budgets() -> Rows:
     def budget(phase: Result) -> str:
-        return "{epochs:g} epochs on {dialogues:,} dialogues, {steps:,} steps, {minutes:.0f} min".format(**phase)
+        spent = "{epochs:g} epochs on {dialogues:,} dialogues, {steps:,} steps, {minutes:.0f} min".format(**phase)
+        return spent + (", undone" if phase.get("undone") else "")
 
-    rows = [
-        [recipe_label(r), r["encoder"] or "none", "; then ".join(map(budget, r["phases"])) or "none", r["machine"]]
-        for r in _measured()
-    ]
-    return [["Recipe", "Encoder", "Training", "Machine"], *rows]
+    def row(result: Result) -> list[str]:
+        start = [f"from `{result['parent']['recipe']}`"] if result["parent"] else []
+        training = "; ".join([*start, *map(budget, result["phases"])]) or "none"
+        runtime = ", ".join(result["runtime"]) or "torch"
+        return [as_markdown(recipe_label(result)), result["encoder"] or "none", training, runtime, result["machine"]]
+
+    return [["Recipe", "Encoder", "Training", "Runtime", "Machine"], *map(row, results.measured())]
 
 
 def _default_metrics() -> Rows:
-    result, versions = results.read("default"), results.KEPT_PREDICTIONS
-    rows = [[f"Joint goal accuracy, `{p}`", *(figure(result, v, p) for v in versions)] for p in PROTOCOLS]
-    rows += [[METRICS[key], *(figure(result, v, metric=key) for v in versions)] for key in METRICS if key != "jga"]
-    return [["", *versions], *rows]
+    result, kept = results.read("default"), results.KEPT_PREDICTIONS
+    rows = [[f"Joint goal accuracy, `{p}`", *(figure(result, v, p) for v in kept)] for p in PROTOCOLS]
+    rows += [[METRICS[key], *(figure(result, v, metric=key) for v in kept)] for key in METRICS if key != "jga"]
+    return [["", *kept], *rows]
 
 
 def _robustness() -> Rows:
@@ -64,12 +75,14 @@ def _everyday() -> Rows:
 
 
 TABLES: dict[str, Callable[[], Rows]] = {
-    "test": lambda: _by_version(sets.VERSIONS),
-    "dev": lambda: _by_version(["2.1-dev", "2.4-dev-sample"]),
+    "test": lambda: versions.rows(versions.test_sets()),
+    "dev": lambda: versions.rows(["2.1-dev", halves.CHOOSING, "2.4-dev-sample"]),
     "budgets": _budgets,
     "default-metrics": _default_metrics,
     "robustness": _robustness,
     "everyday": _everyday,
+    **{f"by-{kind}": functools.partial(_main_breakdown, kind) for kind in KINDS},
+    **mixing_tables.TABLES,
     **redst_tables.TABLES,
     **fpdsc_tables.TABLES,
 }
@@ -77,7 +90,7 @@ TABLES: dict[str, Callable[[], Rows]] = {
 
 def rewrite_docs() -> None:
     stored.rewrite_tables(TABLES)
-    scored = {r["recipe"]: r["sets"]["2.1"]["strict"] for r in _measured() if "2.1" in r["sets"]}
+    scored = {r["recipe"]: r["sets"]["2.1"]["strict"] for r in results.measured() if "2.1" in r["sets"]}
     if "redst-gru" in scored:
         shown = {name: scored[name] for name in ("redst-gru", "default") if name in scored}
         plots.slot_errors(shown, stored.DOCS / "redst-slot-errors.svg")

@@ -44,7 +44,7 @@ def test_a_recipe_is_measured_stored_and_tabled(bench, tmp_path):
     assert (result["oracle"], result["sets"]["2.1"]["jga_by_turns_before_last"]) == (True, [0, 100, 100, 100])
     assert len(read_predictions(tmp_path / "results/oracle-rule/2.1.jsonl.gz")) == 3
     page = (tmp_path / "page.md").read_text()
-    assert "| oracle-rule (given gold turn beliefs) | not run | 75.00 (75.0 to 75.0) |" in page
+    assert "| oracle-rule (given gold turn beliefs) | not run | 75.00 (75.0 to 75.0)<br>trained on 2.1 train<br>12 turns |" in page
     assert "stale" not in page
 
 

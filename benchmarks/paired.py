@@ -1,0 +1,34 @@
+"""A paired test between two stored results, on the same dialogues."""
+
+import attrs
+import numpy as np
+
+from results import Result, by_dialogue
+from turnstate import TurnstateError
+from turnstate.scoring.bootstrap import interval, percentage
+
+_PERMUTATIONS = 9_999
+
+
+@attrs.frozen
+class Lead:
+    """In points of `strict` joint goal accuracy."""
+
+    points: float
+    interval: tuple[float, float]
+    p: float
+
+    def __str__(self) -> str:
+        p = "p < 0.001" if self.p < 0.001 else f"p = {self.p:.3f}"
+        return "{:+.2f} ({:+.1f} to {:+.1f}), {}".format(self.points, *self.interval, p)
+
+
+def lead(ours: Result, theirs: Result, version: str) -> Lead:
+    """The interval is a paired bootstrap's. For the two-sided p, each dialogue's two scores change places at random."""
+    if ours["sets"][version]["sha256"] != theirs["sets"][version]["sha256"]:
+        raise TurnstateError(f"{ours['recipe']} and {theirs['recipe']} were scored on different copies of {version}")
+    one, other = by_dialogue(ours, version), by_dialogue(theirs, version)
+    gains = np.array([a - b for (a, _), (b, _) in zip(one, other, strict=True)])
+    signs = np.random.default_rng(0).integers(2, size=(_PERMUTATIONS, len(gains)), dtype=np.int8) * 2 - 1
+    as_large = int((np.abs(signs @ gains) >= abs(gains.sum())).sum())
+    return Lead(percentage(one) - percentage(other), interval(one, minus=other), (as_large + 1) / (_PERMUTATIONS + 1))
