@@ -1,10 +1,15 @@
 import json
 import math
+import subprocess
+import sys
 
 import networkx as nx
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
+import large_database
 import turnstate
 from turnstate import Database, Schema, Slot, TurnstateError
 from turnstate.kit import KnownValues
@@ -151,3 +156,56 @@ def test_an_unusable_database_is_refused(tiny_model, tmp_path, text, cause):
     (tmp_path / "rows.json").write_text(text)
     with pytest.raises(TurnstateError, match=cause):
         turnstate.load(tiny_model, database=tmp_path / "rows.json")
+
+
+def test_other_rows_need_no_retraining_and_change_no_state(tiny):
+    trackers = [
+        turnstate.Tracker(tiny.model, database=Database({"table": rows})) for rows in (RESTAURANTS, RESTAURANTS[2:])
+    ]
+    sessions = [tracker.step(tracker.start(), user="a table in the north") for tracker in trackers]
+    assert [(s.state, s.matches[0].count) for s in sessions] == [({"table-area": "north"}, n) for n in (2, 0)]
+
+
+def test_the_reasoner_does_nothing_unless_credibility_is_wanted():
+    wanted = frozenset({"candidates"})
+    context = Context(
+        schema=schema(), known=KnownValues(), turns=[[None]], previous=[[{}]], database=DATABASE, wanted=wanted
+    )
+    belief = Belief(candidates=Candidates(torch.zeros(1, 1, 30, FIRST_VALUE), {}))
+    assert reasoner()(belief, context, [None])[0] is belief
+
+
+def test_tracking_with_a_database_imports_no_library_that_it_does_not_need():
+    script = """
+import sys, turnstate
+tracker = turnstate.load(database=turnstate.Database({"hotel": [{"name": "Maple Lodge", "area": "north"}]}))
+session = tracker.step(tracker.start(), user="A hotel in the north on Friday")
+print(session.matches[0].count, *{"dateparser", "networkx", "sqlalchemy"} & sys.modules.keys())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["1"]
+
+
+TIMETABLE = Database({"train": large_database.trains(400)})
+_CLOCK = st.times().map(lambda time: time.strftime("%H:%M"))
+_WISHES = {"day": st.sampled_from(["monday", "friday"]), "leaveat": _CLOCK, "arriveby": _CLOCK}
+
+
+@given(st.fixed_dictionaries({"departure": st.sampled_from(["ely", "norwich", "atlantis"])}, optional=_WISHES))
+def test_the_index_finds_what_a_scan_finds(wishes):
+    rows = [
+        row
+        for row in TIMETABLE.tables["train"]
+        if all(row[name] == wishes.get(name, row[name]) for name in ("day", "departure"))
+        and row["leaveAt"] >= wishes.get("leaveat", "")
+        and ("arriveby" not in wishes or row["leaveAt"] < row["arriveBy"] <= wishes["arriveby"])
+    ]
+    findings = reasoner().inspect({f"train-{name}": value for name, value in wishes.items()}, TIMETABLE)
+    assert (findings.matches[0].count, list(findings.matches[0].rows)) == (len(rows), rows[:10])
+    assert bool(findings.conflicts) == (not rows)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".json", ".sqlite", ".xlsx"])
+def test_the_benchmark_saves_the_same_rows_in_each_format(tmp_path, suffix):
+    rows, path = large_database.hotels(30), tmp_path / f"hotel{suffix}"
+    large_database.save(rows, path)
+    assert [row | {"stars": int(row["stars"])} for row in turnstate.read_database(path).tables["hotel"]] == rows
