@@ -1,5 +1,6 @@
 """The public corpora, where TURNSTATE_DATA says they lie."""
 
+import json
 import os
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import results
 import sets
 import turnstate
+from helpers import run_cli
 from turnstate.assembly.directory import SHIPPED, read_manifest
 from turnstate.scoring.predictions import read_predictions
 from turnstate_formats.multiwoz.slots import schema
@@ -47,3 +49,34 @@ def test_the_stored_figure_is_the_shipped_models_and_follows_from_its_prediction
     gold = turnstate.read_dialogues(sets.locate(sets.SETS["2.4"][0]))
     assert turnstate.score(predictions, gold).jga == pytest.approx(stored["sets"]["2.4"]["strict"]["jga"], abs=1e-3)
     assert stored["model"] == read_manifest(SHIPPED)["id"]
+
+
+def scored(name, *arguments):
+    result = run_cli("score", sets.locate(f"predictions/{name}.json.gz"), *arguments, "--json")
+    assert result.code == 0, result.err
+    return json.loads(result.out)
+
+
+def test_a_trade_run_gets_the_figure_that_trade_gives_it():
+    score = scored("trade_2.0_test", "--protocol", "exact")
+    assert (round(score["jga"], 4), round(score["strict"]["jga"], 4), score["turns"]) == (49.7828, 49.8236, 7368)
+
+
+def test_a_t5_run_gets_its_authors_figures():
+    theirs = json.loads(sets.locate("predictions/t5_zero_shot_restaurant.scores.json").read_text())
+    score = scored("t5_zero_shot_restaurant", "--protocol", "exact")
+    ours = {
+        "JGA": score["jga"],
+        "AGA": score["average_goal_accuracy"],
+        "RSA": score["relative_slot_accuracy"],
+        "FGA_0.5": score["flexible_goal_accuracy"],
+        "SA": 100 - (100 - score["slot_accuracy"]) * score["slots"] / 30,  # they count all 30 slots
+    }
+    assert {name: round(figure, 2) for name, figure in ours.items()} == {name: theirs[name] for name in ours}
+
+
+def test_an_mwzeval_file_is_read_with_its_short_slot_names_and_its_short_dialogue_is_named():
+    score = scored("pptod_mwzeval", "--data", sets.locate(sets.SETS["2.1"][0]), "--partial")
+    assert (score["left_out"], score["turns"]) == (["PMUL3688"], 7366)
+    errors = score["slot_errors"]
+    assert sum(turns for slot, turns in errors.items() if slot not in schema()) < 0.01 * sum(errors.values())

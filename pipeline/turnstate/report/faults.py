@@ -16,6 +16,9 @@ from turnstate.tracking.session import Session, TrackedTurn
 
 _SHOWN_OUTCOMES = 3
 
+_UNSPOKEN = (DONTCARE, "yes", "no")
+"""Labels that people put in other words, so that finding these would mislead."""
+
 
 @attrs.frozen
 class Verdict:
@@ -140,7 +143,7 @@ def _ending(key: str, now: Compared, after: Compared | None) -> str:
 
 def _mention(dialogue: Dialogue, turn: int, slot: Slot, label: Sequence[str]) -> tuple[str | None, Evidence | None]:
     """When the label's words are said, and where: the last time up to this turn, or else the first time after it."""
-    keys = [slot.key(value) for value in label if value != DONTCARE]
+    keys = [slot.key(value) for value in label if squash(value) not in _UNSPOKEN]
     if not keys:
         return None, None
     for n in [*range(turn, -1, -1), *range(turn + 1, len(dialogue.turns))]:

@@ -24,7 +24,7 @@ function make(tag, attributes, ...children) {
 
 const count = (n) => n.toLocaleString("en");
 const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
-const percent = (p) => (p > 0 && p < 0.005 ? "<1%" : `${Math.round(100 * p)}%`);
+const percent = (p) => (p < 0.005 ? "<1%" : `${Math.round(100 * p)}%`);
 const value = (text) => text ?? make("i", { class: "soft" }, "empty");
 const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
 const head = (...names) =>
@@ -202,13 +202,13 @@ function faultBox(fault) {
       {},
       make("td", { class: right ? "good" : "bad" }, `${right ? "✓" : "✗"} ${component}`),
       make("td", {}, outcomes.flatMap((o, n) => [n ? ", " : "", value(o.value), o.probability === null ? "" : ` ${percent(o.probability)}`])),
-      make("td", { class: "soft" }, chance === null ? "" : chance ? `label ${percent(chance)}` : "label not among them"),
+      make("td", { class: "soft" }, chance === null ? "" : `label ${percent(chance)}`),
     );
   const story = `Made by ${fault.stage}, and wrong for ${counted(fault.turns, "turn")}. ${ENDINGS[fault.ending]}`;
   return make(
     "div",
     { class: "note fault", "aria-current": fault === current },
-    make("p", {}, make("b", {}, `${fault.slot}, ${fault.kind}: `), value(fault.predicted), " for ", value(fault.label)),
+    make("p", {}, make("b", {}, `${fault.slot}, ${fault.kind}. `), "Predicted: ", value(fault.predicted), ". Label: ", value(fault.label), "."),
     make("p", { class: "soft" }, story, fault.said && ` The label is said ${fault.said}.`),
     make("table", {}, fault.verdicts.map(verdict)),
   );
