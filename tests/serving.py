@@ -9,6 +9,7 @@ from fastapi.testclient import TestClient
 
 from turnstate.server.app import create_app
 
+JSON = {"Content-Type": "application/json"}
 SETTINGS = {"token": None, "max_body": 100_000, "max_queue": 8, "cache_mb": 8}
 
 

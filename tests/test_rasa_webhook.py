@@ -1,13 +1,14 @@
 """The action server, with requests made and answers read by the real rasa-sdk."""
 
 import asyncio
+import json
 
 import pytest
 from rasa_sdk import Action, Tracker, events
 from rasa_sdk.executor import ActionExecutor, ActionExecutorRunResult
 from rasa_sdk.interfaces import ActionMissingDomainException, ActionNotFoundException
 
-from serving import client_of, metric
+from serving import JSON, client_of, metric
 from turnstate import limits
 from turnstate.server.rasa import ACTION, applied_events
 
@@ -29,7 +30,7 @@ def call(history, domain=DOMAIN, action=ACTION):
 
 
 def run(client, history, domain=DOMAIN):
-    response = client.post("/webhook", json=call(history, domain))
+    response = client.post("/webhook", content=json.dumps(call(history, domain)), headers=JSON)
     assert response.status_code == 200, response.text
     return ActionExecutorRunResult.model_validate(response.json()).events
 
@@ -97,4 +98,5 @@ def test_faults_are_named_and_one_long_message_does_not_end_the_conversation(cli
     assert "such as table_area" in client.post("/webhook", json=call(NORTH, {"slots": {"mood": {}}})).json()["error"]
     long = [events.UserUttered("x" * (limits.MESSAGE_CHARACTERS + 1))]
     assert client.post("/webhook", json=call(long)).status_code == 422
+    assert run(client, [events.SlotSet("table_name", "mill \ud83d"), *NORTH])[0] == events.SlotSet("area", "North")
     assert run(client, long + NORTH) == [events.SlotSet("area", "North")]

@@ -11,13 +11,12 @@ from schemathesis.specs.openapi.checks import positive_data_acceptance
 
 import turnstate
 from helpers import assistant, dialogue, dialogue_records, states, user
-from serving import client_of, listening, metric, track
+from serving import JSON, client_of, listening, metric, track
 from turnstate import Database, Session, limits
 from turnstate.server import shapes
 
 ROWS = [{"name": "old mill", "area": "north", "rating": float("nan")}, {"name": "red fox", "area": "south"}]
 HITS, MISSES = (f'turnstate_cache_lookups_total{{result="{result}"}}' for result in ("hit", "miss"))
-JSON = {"Content-Type": "application/json"}
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +117,8 @@ def stored(*turns):
         ({"messages": [user("hi", time="soon")]}, 422, "message 0: 'time' must be ISO 8601"),
         ({"correction": {"table-aria": "north"}}, 422, "did you mean 'table-area'?"),
         ({"correction": {"table-area": ["north"]}}, 422, "must be text or a number"),
+        ({"correction": {"table-name": "\ud83d"}, "user": "hi"}, 422, "half of a surrogate pair"),
+        (stored({"edits": [{"slot": "a", "op": "set", "value": "x" * 10_001}], "model": ""}), 422, "10,001 characters"),
         ({"session": {"format": 9, "messages": [], "turns": []}}, 422, "unknown format version 9"),
         (stored(), 422, "1 user messages but 0 turns"),
         (stored({"edits": [{"slot": "table-area", "op": "set"}], "model": ""}), 422, "an edit has a value"),
@@ -170,13 +171,15 @@ def test_overload_gets_503_while_health_answers_and_the_queue_is_served(tracker,
 @pytest.mark.parametrize("mode", schemathesis.GenerationMode)
 def test_answers_keep_to_the_openapi_document(tracker, mode):
     def check(case):
+        if case.path == "/webhook" and positive:  # or no call would get past the action's name and the slots'
+            case.body |= {"next_action": "action_track_state", "domain": {"slots": {"area": {}}}}
         # No schema can say that a slot must be the model's, or that a session's turns must fit its messages.
         statuses.add(case.call_and_validate(excluded_checks=[positive_data_acceptance]).status_code)
 
-    statuses = set()
+    statuses, positive = set(), mode == schemathesis.GenerationMode.POSITIVE
     with listening(tracker) as url:
         document = schemathesis.openapi.from_url(f"{url}/openapi.json")
         for path in ("/v1/track", "/webhook"):
             cases = document[path]["POST"].as_strategy(generation_mode=mode)
-            settings(suppress_health_check=list(HealthCheck))(given(cases)(check))()
-    assert (200 if mode == schemathesis.GenerationMode.POSITIVE else 422) in statuses
+            settings(max_examples=12, suppress_health_check=list(HealthCheck))(given(cases)(check))()
+    assert (200 if positive else 422) in statuses

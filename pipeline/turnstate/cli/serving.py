@@ -27,7 +27,7 @@ def serve(
     device: options.Device = "cpu",
     max_body: Annotated[int, Option(min=1, metavar="BYTES", help="A larger request gets 413.")] = 1_000_000,
     max_queue: Annotated[int, Option(min=0, metavar="N", help="Requests that may wait; more get 503.")] = 64,
-    cache_mb: Annotated[int, Option(min=0, metavar="N", help="Megabytes of sessions kept to save a replay.")] = 256,
+    cache_mb: Annotated[int, Option(min=0, metavar="N", help="Megabytes of sessions kept to save a replay.")] = 64,
 ) -> None:
     """Answer HTTP requests, and show a page to chat on. Set TURNSTATE_TOKEN to demand a bearer token."""
     token = os.environ.get("TURNSTATE_TOKEN")

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
+from turnstate import limits
 from turnstate.data.message import scalar_text
 from turnstate.data.schema import Schema, Slot
 from turnstate.errors import TurnstateError
@@ -146,7 +147,10 @@ def _text(value: object, slot: Slot) -> str | None:
         return next((listed for listed in slot.values if _TRUTHS.get(squash(listed)) is value), scalar_text(value, ""))
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return None if value is None else str(value).strip() or None
+    if value is None:
+        return None
+    # Refusing a value would fail every later call too, since each brings the whole history.
+    return str(value)[: limits.MESSAGE_CHARACTERS].encode(errors="replace").decode().strip() or None
 
 
 def _typed(value: str | None, slot: Slot, declared: RasaSlot) -> object:

@@ -2,9 +2,23 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
 
-Correction = dict[str, Annotated[Any, WithJsonSchema({"type": ["string", "number", "boolean", "null"]})]]
+from turnstate import limits
+
+
+def _checked(value: object) -> object:
+    """The model's caches count values, not their sizes, and a tokenizer stops at half an emoji."""
+    if isinstance(value, str) and len(value) > limits.MESSAGE_CHARACTERS:
+        raise ValueError(f"it has {len(value):,} characters; the limit is {limits.MESSAGE_CHARACTERS:,}")
+    if isinstance(value, str) and value.encode(errors="replace").decode() != value:
+        raise ValueError("it holds half of a surrogate pair")
+    return value
+
+
+_SCALAR = {"type": ["string", "number", "boolean", "null"], "maxLength": limits.MESSAGE_CHARACTERS}
+
+Correction = dict[str, Annotated[Any, AfterValidator(_checked), WithJsonSchema(_SCALAR)]]
 """The tracker words the refusal of other values better than a union would."""
 
 
@@ -38,7 +52,7 @@ class Edit(Shape):
 
     slot: str
     op: str = Field(examples=["set", "clear"])
-    value: str | None = None
+    value: Annotated[str | None, AfterValidator(_checked)] = None
     confidence: float | None = None
     evidence: Evidence | None = None
     source: str = Field("model", examples=["model", "correction"])
