@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import os
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -191,3 +193,46 @@ def test_an_unreadable_file_is_named(tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(TurnstateError, match=f"{name}: {cause}"):
         list(read_dialogues(tmp_path / name))
+
+
+def test_woz_keeps_what_is_informed_and_leaves_out_requests(tmp_path):
+    acts = [("inform", "price range", "cheap"), ("inform", "area", "center"), ("request", "slot", "phone")]
+    belief = [{"slots": [pair], "act": act} for act, *pair in acts]
+    turns = [{"system_transcript": "", "transcript": "Cheap and central", "belief_state": belief}]
+    (tmp_path / "woz_validate_en.json").write_text(json.dumps([{"dialogue_idx": 7, "dialogue": turns}]))
+    (read,) = read_dialogues(tmp_path, "dev")
+    assert (read.id, read.labels) == ("7", ({"restaurant-pricerange": ("cheap",), "restaurant-area": ("centre",)},))
+    assert len(read_schema(tmp_path)) == 3
+
+
+def test_a_convlab_archive_gives_its_splits_and_its_schema(tmp_path):
+    turns = [
+        {"speaker": "user", "utterance": "A van", "state": {"cab": {"size": "van", "pickup time": ""}}},
+        {"speaker": "system", "utterance": "When?", "dialogue_acts": {}},
+    ]
+    records = [{"data_split": split, "dialogue_id": split, "turns": turns} for split in ("train", "validation")]
+    slots = {name: {"is_categorical": False} for name in ("pickup time", "fare")}
+    slots["size"] = {"description": "kind of car", "is_categorical": True, "possible_values": ["van", "dontcare"]}
+    ontology = json.dumps({"domains": {"cab": {"slots": slots}}, "state": turns[0]["state"]})
+    with zipfile.ZipFile(tmp_path / "data.zip", "w") as archive:
+        archive.writestr("data/dialogues.json", json.dumps(records))
+        archive.writestr("data/ontology.json", ontology)
+    (read,) = read_dialogues(tmp_path / "data.zip", "dev")
+    assert (read.id, len(read.messages), read.labels) == ("validation", 2, ({"cab-size": ("van",)},))
+    with pytest.raises(TurnstateError, match="no split 'test'"):
+        read_dialogues(tmp_path / "data.zip")
+    (tmp_path / "ontology.json").write_text(ontology)
+    for name in ("data.zip", "ontology.json"):
+        found = [(slot.id, slot.kind, slot.values) for slot in read_schema(tmp_path / name)]
+        assert found == [("cab-size", "category", ("van",)), ("cab-pickup time", "time", ())]
+
+
+@pytest.mark.skipif(not os.environ.get("TURNSTATE_DATA"), reason="TURNSTATE_DATA is not set")
+@pytest.mark.parametrize("corpus", ["woz2", "samples/convlab_unified_woz.zip"])
+def test_the_published_woz_is_read_whole(corpus):
+    path = Path(os.environ["TURNSTATE_DATA"], corpus)
+    splits = [list(read_dialogues(path, split)) for split in ("train", "dev", "test")]
+    assert [len(split) for split in splits] == [600, 200, 400]
+    labels, schema = [label for dialogue in splits[2] for label in dialogue.labels], read_schema(path)
+    assert len(labels) == 1646
+    assert all(slot in schema for label in labels for slot in label)

@@ -34,7 +34,7 @@ def parse_stamp(cell: str, day_first: bool | None) -> datetime:
     with suppress(ValueError, OverflowError):
         # The parser fills what is missing from its default, so two defaults agree only on a whole date.
         one, other = (
-            parser.parse(cell, default, ignoretz=True, dayfirst=bool(pair and day_first))
+            parser.parse(cell, default=default, ignoretz=True, dayfirst=bool(pair and day_first))
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
         )
         if one == other:
