@@ -105,13 +105,13 @@ def save(rows: Sequence[Row], path: Path) -> None:
 def conversations(domain: str, count: int) -> Iterator[list[str]]:
     """They narrow thousands of rows down, then ask for what no row has. No two are in the same state at any turn."""
     rng = random.Random(1)
-    wishes = [(price, area, stars) for price in _PRICES for area in _AREAS for stars in range(1, 6)]
-    for (price, area, stars), hotel in zip(rng.sample(wishes, count), hotels(count), strict=True):
+    wishes = [(area, stars) for area in _AREAS for stars in range(1, 6)]
+    for (area, stars), hotel in zip(rng.sample(wishes, count), hotels(count), strict=True):
         if domain == "hotel":
             yield [
-                f"I need a {price} place to stay in the {area}, with {stars} stars",
+                f"I need a place to stay in the {area}, with {stars} stars",
                 "It should have free parking and wifi",
-                "A guesthouse, please",
+                f"A {rng.choice(_PRICES)} guesthouse, please",
                 f"Is there a room at {hotel['name']}?",
                 f"Then book me into {_name(rng)} instead",
             ]
@@ -187,7 +187,7 @@ def table() -> stored.Rows:
 
 def main(
     rows: Annotated[int, typer.Option(min=FEW)] = 100_000,
-    dialogues: Annotated[int, typer.Option(min=1, max=70, help="Of five turns each.")] = 20,
+    dialogues: Annotated[int, typer.Option(min=1, max=24, help="Of five turns each.")] = 20,
     store: Annotated[bool, typer.Option(help="Write the result and the docs' table.")] = True,
 ) -> None:
     tables, cases = {"hotel": hotels(rows), "train": trains(rows)}, {}

@@ -116,6 +116,12 @@ def test_the_shipped_model_reports_forbidden_words_once(shipped, first, second, 
     assert (session.state[slot], session.rejections) == (kept, ())
 
 
+def test_a_forbidden_count_is_not_replaced_by_a_guess_later(shipped):
+    session = shipped.step(shipped.step(shipped.start(), user="I want a seven star hotel"), user="In the east")
+    assert (session.state["hotel-area"], "hotel-stars" in session.state, session.rejections) == ("east", False, ())
+    assert shipped.step(session, user="Then five stars will do").state["hotel-stars"] == "5"
+
+
 @pytest.mark.parametrize(
     ("words", "days_ahead"),
     [

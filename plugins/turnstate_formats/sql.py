@@ -66,10 +66,9 @@ class SqlTables(Mapping[str, Sequence[Row]]):
 
         with self._connect() as connection:
             table = sql.table(sql.quoted_name(name, quote=None), schema=self._schema)
-            capped = sql.select(sql.literal_column("1").label("one")).select_from(table).limit(Database.MOST_ROWS + 1)
-            if connection.execute(sql.select(sql.func.count()).select_from(capped.subquery())).scalar_one() > (
-                Database.MOST_ROWS
-            ):
+            one = sql.literal_column("1", sql.Integer).label("one")
+            capped = sql.select(one).select_from(table).limit(Database.MOST_ROWS + 1).subquery()
+            if connection.execute(sql.select(sql.func.count()).select_from(capped)).scalar_one() > Database.MOST_ROWS:
                 raise TurnstateError(f"table {name!r} is past the limit of {Database.MOST_ROWS:,} rows")
             key = sql.inspect(connection).get_pk_constraint(name, self._schema)["constrained_columns"]
             # No column types are applied: SQLite lets any column hold anything.

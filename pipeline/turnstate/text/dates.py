@@ -114,7 +114,7 @@ def _parse(text: str, today: date | None) -> date | None:
 
     def read(**changes: object) -> date | None:
         with _PARSING:
-            found = DateDataParser(["en"], settings=settings | changes).get_date_data(text)  # type: ignore[arg-type]
+            found = DateDataParser(["en"], settings=settings | changes).get_date_data(text)
         return found.date_obj.date() if found.date_obj and found.period not in ("month", "year") else None
 
     day = read()

@@ -1,6 +1,7 @@
 """Running a model over new turns, each on the state that the turn before left."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -8,17 +9,18 @@ import torch
 
 from turnstate.assembly.model import TURNS_PER_PASS, DialogueMemory, Model
 from turnstate.data.database import Database
-from turnstate.data.dialogue import State, Turn, split_turns
+from turnstate.data.dialogue import State, Turn, Utterance, split_turns
 from turnstate.data.edits import Edit, Evidence, Rejection, apply_dates, apply_edits
 from turnstate.data.message import Message
 from turnstate.data.schema import Slot
 from turnstate.stages import Update
 from turnstate.text.mentions import unlisted_count, words_of
-from turnstate.text.values import DONTCARE, parse_number
+from turnstate.text.values import parse_number
 from turnstate.tracking.corrections import Corrected, Latest, correct, dated, latest_corrections
 from turnstate.tracking.session import NO_TURN, TrackedTurn
 
 _COUNT = Slot(id="count", kind="number")
+_MESSAGES_IN_SIGHT = 24
 
 Refused = tuple[str, str | None, Evidence | None]
 """A slot, the words that it was refused, and their place. An extractor notes `rejected`: dialogue, turn, then these."""
@@ -66,7 +68,8 @@ class Rollout:
         )
         for n, (dialogue, turn, corrected) in enumerate(zip(dialogues, turns, corrections, strict=True)):
             proposed = self._respect_corrections(update.edits[n][0], dialogue, turn, previous[n])
-            proposed = [self._as_counted(edit, turn) for edit in proposed]
+            so_far = range(turn.user.message, -1, -1)
+            proposed = [self._as_counted(edit, ((m, dialogue.messages[m]) for m in so_far)) for edit in proposed]
             edits = [self._dated(edit, dialogue, turn, corrected) for edit in proposed if self._allows(edit)]
             refused = [(edit.slot, edit.value, edit.evidence) for edit in proposed if not self._allows(edit)]
             refused += [noted[2:] for noted in trace.get("rejected", ()) if noted[0] == n]
@@ -81,15 +84,18 @@ class Rollout:
         dialogue.corrected = {**dialogue.corrected, **latest_corrections(schema, dialogue.messages, span)}
         return correct(schema, dialogue.last.state, dialogue.messages, span)
 
-    def _as_counted(self, edit: Edit, turn: Turn) -> Edit:
+    def _as_counted(self, edit: Edit, latest_first: Iterable[tuple[int, Message | Utterance]]) -> Edit:
         """Asked for 9 stars, a model that chooses from a list picks some other number. Put the one said back."""
-        slot, text = self.model.schema[edit.slot], turn.user.text
-        if edit.value in (None, DONTCARE) or not (span := unlisted_count(slot, text)):
+        slot, number = self.model.schema[edit.slot], parse_number(edit.value or "")
+        if slot.kind != "category" or number is None:
             return edit
-        if any(words_of(said.text).find(_COUNT, parse_number(edit.value or "") or "") for said in turn.utterances):
-            return edit
-        evidence = Evidence(message=turn.user.message, start=span[0], end=span[1])
-        return attrs.evolve(edit, value=text[slice(*span)], evidence=evidence)
+        for n, said in itertools.islice(latest_first, _MESSAGES_IN_SIGHT):
+            if words_of(said.text).find(_COUNT, _COUNT.key(number)):
+                break
+            if said.role == "user" and (span := unlisted_count(slot, said.text)):
+                evidence = Evidence(message=n, start=span[0], end=span[1])
+                return attrs.evolve(edit, value=said.text[slice(*span)], evidence=evidence)
+        return edit
 
     def _allows(self, edit: Edit) -> bool:
         """Whichever components made an edit, it is held to the schema."""
@@ -137,7 +143,13 @@ class Rollout:
 
     def states_after(self, turns: Sequence[Turn], previous: Sequence[State]) -> list[State]:
         edits, _ = self.replay(turns, previous)
-        counted = ([self._as_counted(edit, turn) for edit in made] for turn, made in zip(turns, edits, strict=True))
+        counted = (
+            [
+                self._as_counted(edit, ((u.message, u) for t in turns[n::-1] for u in t.utterances[::-1]))
+                for edit in made
+            ]
+            for n, made in enumerate(edits)
+        )
         return [apply_edits(state, filter(self._allows, made)) for state, made in zip(previous, counted, strict=True)]
 
     def _respect_corrections(self, edits: Sequence[Edit], dialogue: Progress, turn: Turn, state: State) -> list[Edit]:
