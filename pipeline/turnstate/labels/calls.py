@@ -21,7 +21,7 @@ def tool_calls(message: Message) -> Iterator[tuple[str, Any]]:
     calls += [part for part in _listed(fields.get("content")) if part.get("type") == "tool_use"]
     for call in calls:
         inner = (_listed(call.get("function")) or [call])[0]
-        arguments = next((inner[key] for key in ("arguments", "input", "args") if inner.get(key)), {})
+        arguments: Any = next((inner[key] for key in ("arguments", "input", "args") if inner.get(key)), {})
         yield re.sub(r"[\s-]+", "_", str(inner.get("name") or "")), arguments
 
 

@@ -137,4 +137,4 @@ def mentions(slot: Slot, value: str, text: str) -> int:
         slot = attrs.evolve(slot, kind="number")
     readings = [slot, attrs.evolve(slot, earliest="12:00")] if slot.kind == "time" else [slot]
     runs = [run for reading in readings for run in words.find(reading, slot.key(value))]
-    return len({first for first, _ in runs or words.runs.get(squash(value), ())})
+    return len({first for first, _ in runs or words.runs.get(squash(value), [])})
