@@ -111,7 +111,7 @@ def conversations(domain: str, count: int) -> Iterator[list[str]]:
             yield [
                 f"I need a place to stay in the {area}, with {stars} stars",
                 "It should have free parking and wifi",
-                f"A {rng.choice(_PRICES)} guesthouse, please",
+                f"A guesthouse in the {rng.choice(_PRICES)} price range, please",
                 f"Is there a room at {hotel['name']}?",
                 f"Then book me into {_name(rng)} instead",
             ]
