@@ -1,15 +1,18 @@
 """Finding plugins and what they register."""
 
 import functools
+import re
 import warnings
 from collections.abc import Callable, Iterable
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
+import attrs
 import pluggy
 
-from turnstate.errors import TurnstateError
+from turnstate.assembly.recipe import Stages
+from turnstate.errors import TurnstateError, did_you_mean
 from turnstate.extension import Hooks, Reader
 
 R = TypeVar("R", bound=Reader)
@@ -19,48 +22,102 @@ class PluginWarning(UserWarning):
     """A plugin, or one thing that it registers, was left out."""
 
 
+def _warn(plugin: str, problem: str) -> None:
+    warnings.warn(f"plugin {plugin} {problem}", PluginWarning, stacklevel=2)
+
+
+def _component_name(item: Any) -> str:
+    """The name becomes part of the weights' names, and a folder in a model directory."""
+    if not (isinstance(item, type) and getattr(item, "stage", None) in (*attrs.fields_dict(Stages), "augment")):
+        raise TypeError("it is not a subclass of a stage or of Augmenter")
+    if not re.fullmatch(r"\w[\w-]*", getattr(item, "name", "")):
+        raise TypeError("it needs a name of letters, digits and hyphens")
+    if not attrs.has(getattr(item, "Options", object)):
+        raise TypeError("its Options must be an attrs class")
+    return item.name  # type: ignore[attr-defined]
+
+
+def _reader_name(item: Any) -> str:
+    if not isinstance(item, Reader):
+        raise TypeError("it is not an instance of a Reader")
+    return item.name
+
+
+def _recipe_name(item: Any) -> str:
+    if not isinstance(item, Path):
+        raise TypeError("it is not a Path")
+    return item.stem
+
+
 class Registry:
     """The installed plugins, and any others passed in. One that is broken is named in a warning and left out."""
 
     def __init__(self, plugins: Iterable[object] = (), *, autoload: bool = True) -> None:
         self._manager = pluggy.PluginManager("turnstate")
         self._manager.add_hookspecs(Hooks)
-        points = entry_points(group="turnstate") if autoload else ()
-        # Ours come first, so that a clashing name never displaces a built-in.
-        for point in sorted(points, key=lambda point: (getattr(point.dist, "name", "") != "turnstate", point.value)):
+        self._owners: dict[tuple[str, str], str] = {}
+        """The plugin behind each hook's names."""
+        points = sorted(entry_points(group="turnstate") if autoload else (), key=lambda point: point.value)
+        self._built_in = {point.value for point in points if getattr(point.dist, "name", "") == "turnstate"}
+        for point in points:
             try:
-                self._manager.register(point.load(), point.value)
-            except Exception as error:
-                warnings.warn(f"plugin {point.value} failed to load: {error!r}", PluginWarning, stacklevel=2)
+                self._register(point.load(), point.value)
+            except (Exception, SystemExit) as error:
+                _warn(point.value, f"failed to load: {error!r}")
         for plugin in plugins:
-            self._manager.register(plugin)
+            self._register(plugin, None)
+
+    def _register(self, plugin: object, name: str | None) -> None:
+        name = self._manager.register(plugin, name)
+        for hook in self._manager.get_hookcallers(plugin) or ():
+            if not hook.has_spec():
+                known = [known for known in vars(Hooks) if not known.startswith("_")]
+                _warn(str(name), f"has an unknown hook {hook.name!r}{did_you_mean(hook.name, known)}")
 
     def _collect(self, hook: pluggy.HookCaller, name_of: Callable[[Any], str]) -> dict[str, Any]:
         found: dict[str, Any] = {}
-        for plugin in hook.get_hookimpls():
+        # Ours come first, so that a clashing name never displaces a built-in.
+        for plugin in sorted(hook.get_hookimpls(), key=lambda plugin: plugin.plugin_name not in self._built_in):
             try:
-                offered = [(name_of(item), item) for item in plugin.function()]  # type: ignore[attr-defined]
-            except Exception as error:
-                warnings.warn(f"plugin {plugin.plugin_name} failed to load: {error!r}", PluginWarning, stacklevel=2)
+                offered = [*plugin.function()]  # type: ignore[misc]
+            except (Exception, SystemExit) as error:
+                _warn(plugin.plugin_name, f"failed to load: {error!r}")
                 continue
-            for name, item in offered:
+            for item in offered:
+                try:
+                    name = name_of(item)
+                except (TypeError, AttributeError) as error:
+                    _warn(plugin.plugin_name, f"offers {item!r}, which is left out: {error}")
+                    continue
+                owner = self._owners.setdefault((hook.name, name), plugin.plugin_name)
                 if found.setdefault(name, item) is not item:
-                    warnings.warn(
-                        f"plugin {plugin.plugin_name}: the name {name!r} is taken", PluginWarning, stacklevel=2
+                    _warn(
+                        plugin.plugin_name, f"offers something that is left out: the name {name!r} is taken by {owner}"
                     )
         return found
 
     @functools.cached_property
     def components(self) -> dict[str, Any]:
-        return self._collect(self._manager.hook.turnstate_components, lambda component: component.name)
+        return self._collect(self._manager.hook.turnstate_components, _component_name)
 
     @functools.cached_property
     def readers(self) -> dict[str, Reader]:
-        return self._collect(self._manager.hook.turnstate_readers, lambda reader: reader.name)
+        return self._collect(self._manager.hook.turnstate_readers, _reader_name)
 
     @functools.cached_property
     def recipes(self) -> dict[str, Path]:
-        return self._collect(self._manager.hook.turnstate_recipes, lambda path: path.stem)
+        return self._collect(self._manager.hook.turnstate_recipes, _recipe_name)
+
+    def _recognises(self, reader: Reader, path: Path) -> bool:
+        """A third party's reader is asked about every path, so its failure must not stop the others."""
+        owner = self._owners["turnstate_readers", reader.name]
+        try:
+            return reader.recognises(path)
+        except Exception as error:
+            if owner in self._built_in:
+                raise
+            _warn(owner, f"failed to look at {path}: {error!r}")
+            return False
 
     def reader(self, kind: type[R], path: Path) -> R:
         """The reader of this kind that recognises the path. Plugins are asked before the built-ins."""
@@ -68,6 +125,6 @@ class Registry:
             raise TurnstateError(f"{path}: no such file or folder")
         readers = [reader for reader in self.readers.values() if isinstance(reader, kind)]
         for reader in reversed(readers):
-            if reader.recognises(path):
+            if self._recognises(reader, path):
                 return reader
         raise TurnstateError(f"{path}: not in a format that can be read here ({', '.join(r.name for r in readers)})")
