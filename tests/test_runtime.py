@@ -68,7 +68,7 @@ def test_a_turn_depends_on_no_other_in_its_batch_to_the_last_bit(shipped, dialog
 
 def test_int8_products_do_not_overflow():
     weight, graph = torch.ones(4, 65), Graph()
-    product = graph("DynamicQuantizeMatMul", graph.input("x", 1, 65), *graph.int8(weight))
+    product = graph("com.microsoft.DynamicQuantizeMatMul", graph.input("x", 1, 65), *graph.int8(weight))
     (found,) = graph.network([product])({"x": torch.ones(1, 65).numpy()})
     assert found == pytest.approx(65, rel=0.02)
 

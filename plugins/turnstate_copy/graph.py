@@ -11,7 +11,7 @@ from turnstate_copy.layers import NEVER, QueryLayer
 
 def _linear(graph: Graph, vectors: str, weight: Tensor, bias: Tensor) -> str:
     """The activations' scale comes from this one turn."""
-    return graph("DynamicQuantizeMatMul", vectors, *graph.int8(weight), "", bias)
+    return graph("com.microsoft.DynamicQuantizeMatMul", vectors, *graph.int8(weight), "", bias)
 
 
 def _through(graph: Graph, vectors: str, layer: nn.Module) -> str:
@@ -24,6 +24,11 @@ def _through(graph: Graph, vectors: str, layer: nn.Module) -> str:
 def _by_head(graph: Graph, vectors: str, head_width: int) -> str:
     """(items, heads * head_width) as (heads, items, head_width)."""
     return graph("Transpose", graph("Reshape", vectors, torch.tensor([0, -1, head_width])), perm=[1, 0, 2])
+
+
+def _dots(graph: Graph, queries: str, keys: str, width: int) -> str:
+    """Scaled dot products of vectors this wide."""
+    return graph("com.microsoft.FusedMatMul", queries, keys, transB=1, alpha=width**-0.5)
 
 
 def _by_item(graph: Graph, vectors: str) -> str:
@@ -45,25 +50,21 @@ def turn_network(copy: CopyExtractor) -> Network:
 
 def _layer(graph: Graph, layer: QueryLayer, slots: str, keys: str, values: str, buckets: str, one_hot: str) -> str:
     head_width = layer.query.in_features // layer.heads
-
-    def scores(queries: str, keys: str) -> str:
-        return graph("FusedMatMul", queries, keys, transB=1, alpha=head_width**-0.5)
-
     queries = _by_head(graph, _through(graph, _through(graph, slots, layer.norms[0]), layer.query), head_width)
     bias = graph("GatherElements", layer.bias[:, None], buckets, axis=2)
-    weights = graph("Softmax", graph("Add", scores(queries, keys), bias))
+    weights = graph("Softmax", graph("Add", _dots(graph, queries, keys, head_width), bias))
     found = graph("Concat", graph("MatMul", weights, values), graph("MatMul", weights, one_hot), axis=-1)
     slots = graph("Add", slots, _through(graph, _by_item(graph, found), layer.read))
 
     among = _by_head(graph, _through(graph, _through(graph, slots, layer.norms[1]), layer.among), head_width)
     queries, keys, values = graph.several(3, "Split", among, num_outputs=3)
-    mixed = _by_item(graph, graph("MatMul", graph("Softmax", scores(queries, keys)), values))
+    mixed = _by_item(graph, graph("MatMul", graph("Softmax", _dots(graph, queries, keys, head_width)), values))
     slots = graph("Add", slots, _through(graph, mixed, layer.mix))
 
     widen, _, narrow = layer.feed
     assert isinstance(widen, nn.Linear)
     wide = _linear(graph, _through(graph, slots, layer.norms[2]), widen.weight, torch.zeros_like(widen.bias))
-    return graph("Add", slots, _through(graph, graph("BiasGelu", wide, widen.bias), narrow))
+    return graph("Add", slots, _through(graph, graph("com.microsoft.BiasGelu", wide, widen.bias), narrow))
 
 
 def slot_network(copy: CopyExtractor, described: Described) -> Network:
@@ -90,8 +91,8 @@ def slot_network(copy: CopyExtractor, described: Described) -> Network:
     held_back_if_empty = graph("Where", graph("Unsqueeze", filled, torch.tensor([1])), np.float32(0), held_back)
     listed = graph("MatMul", described.listed_keys * width**-0.25, graph("Unsqueeze", to_listed, torch.tensor([2])))
     listed = graph("Add", graph("Squeeze", listed, torch.tensor([2])), listed_bias)
-    sources = graph("Add", graph("FusedMatMul", to_slot, slot_keys, transB=1, alpha=width**-0.5), slot_bias)
-    words = graph("FusedMatMul", to_start, graph.input("starts", "words", width), transB=1, alpha=width**-0.5)
+    sources = graph("Add", _dots(graph, to_slot, slot_keys, width), slot_bias)
+    words = _dots(graph, to_start, graph.input("starts", "words", width), width)
     logits = [
         graph("Add", operations, held_back_if_empty),
         graph("Where", described.unlisted, np.float32(NEVER), listed),

@@ -18,7 +18,7 @@ def _products(graph: Graph, vectors: str, *weights: Tensor) -> list[str]:
     products = []
     for weight in weights:
         whole, step = graph.int8(weight)
-        product = graph("MatMulIntegerToFloat", rounded, whole, np.float32(1 / 127), step, np.uint8(128))
+        product = graph("com.microsoft.MatMulIntegerToFloat", rounded, whole, np.float32(1 / 127), step, np.uint8(128))
         products.append(graph("Mul", product, scale))
     return products
 
@@ -40,9 +40,11 @@ def bert(weights: Mapping[str, Tensor], config: Mapping[str, Any], last_layers: 
         parts = [f"{layer}.attention.self.{part}" for part in ("query", "key", "value")]
         projected = _products(graph, hidden[-1], *(weights[f"{part}.weight"] for part in parts))
         biases = torch.cat([weights[f"{part}.bias"] for part in parts])
-        attended = graph("MultiHeadAttention", *projected, biases, num_heads=config["num_attention_heads"])
+        attended = graph(
+            "com.microsoft.MultiHeadAttention", *projected, biases, num_heads=config["num_attention_heads"]
+        )
         mixed = added(f"{layer}.attention.output", attended, hidden[-1])
         (wide,) = _products(graph, mixed, weights[f"{layer}.intermediate.dense.weight"])
-        wide = graph("BiasGelu", wide, weights[f"{layer}.intermediate.dense.bias"])
+        wide = graph("com.microsoft.BiasGelu", wide, weights[f"{layer}.intermediate.dense.bias"])
         hidden.append(added(f"{layer}.output", wide, mixed))
     return graph.network([graph("Mean", *hidden[1:][-last_layers:])])

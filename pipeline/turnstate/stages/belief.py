@@ -20,6 +20,9 @@ Cell = tuple[int, int, int]
 
 _NEVER = 1e-30
 
+_IDLE = {None: CLEAR, DONTCARE: DONT_CARE}
+"""For what a slot holds, the other column that changes nothing."""
+
 
 @attrs.frozen
 class Proposal:
@@ -63,11 +66,9 @@ class Candidates:
         mass = torch.nn.functional.pad(operations, (0, max(map(len, merged.values()), default=0)))
         if places:
             mass = mass.index_put(tuple(torch.tensor(places, device=mass.device).T), probabilities, accumulate=True)
-        idle = torch.zeros_like(mass, dtype=torch.bool)
-        idle[..., CLEAR] = context.per_slot(lambda held: held is None, torch.bool)
-        idle[..., DONT_CARE] = context.per_slot(lambda held: held == DONTCARE, torch.bool)
-        moved = torch.nn.functional.pad((mass * idle).sum(-1, keepdim=True) + _NEVER, (0, mass.shape[-1] - 1))
-        mass = mass * ~idle + moved
+        idle = context.per_slot(lambda held: _IDLE.get(held, KEEP), torch.long).unsqueeze(-1)
+        moved, mass = mass.gather(-1, idle) + _NEVER, mass.scatter(-1, idle, 0.0)
+        mass.narrow(-1, KEEP, 1).add_(moved)
         log_probs = mass.clamp_min(_NEVER).log() - mass.sum(-1, keepdim=True).log()
         return cls(log_probs, {cell: list(values.values()) for cell, values in merged.items()})
 
@@ -84,12 +85,13 @@ class Candidates:
 
     def changes(self, context: Context) -> list[tuple[Cell, Edit]]:
         """Every cell whose top candidate is not keep, with the edit that it stands for."""
-        best, columns = self.log_probs.detach().max(-1)
-        changed = (columns != KEEP) & context.turn_mask()[..., None]
-        found = zip(changed.nonzero().tolist(), columns[changed].tolist(), best[changed].exp().tolist(), strict=True)
+        best, columns = (part.tolist() for part in self.log_probs.max(-1))
         return [
-            ((b, t, s), self.edit((b, t, s), column, context.schema.slots[s].id, round(probability, 4)))
-            for (b, t, s), column, probability in found
+            ((b, t, s), self.edit((b, t, s), column, context.schema.slots[s].id, round(math.exp(best[b][t][s]), 4)))
+            for b, turns in enumerate(context.turns)
+            for t in range(len(turns))
+            for s, column in enumerate(columns[b][t])
+            if column != KEEP
         ]
 
 
