@@ -3,7 +3,7 @@ import random
 import pytest
 
 from helpers import assistant, dialogue, user
-from turnstate import Registry
+from turnstate import Database, Registry
 from turnstate.kit import DONTCARE, Words
 from turnstate_formats.multiwoz.slots import schema
 
@@ -52,3 +52,14 @@ def test_scripted_talk_is_well_formed():
         for _, name, value in one.new_values():
             slot = schema()[name]
             assert value == DONTCARE or (slot.listed(value) if slot.kind == "category" else slot.normalise(value))
+
+
+def test_own_values_come_from_the_database_and_change_in_text_and_labels_alike():
+    cls = Registry().components["own-values"]
+    database = Database({"hotel": [{"name": name} for name in ("Heron Lodge", "Maple Lodge", "Zarka", "Elm Inn")]})
+    swapped = cls(cls.Options(share=1), schema(), database)([BOOKING] * 30, random.Random(0))
+    assert all(one.labels[-1]["hotel-name"] == (one.messages[2].text,) for one in swapped)
+    assert all(one.messages[1].text.startswith(one.messages[2].text) for one in swapped)
+    assert all(one.messages[0] == BOOKING.messages[0] for one in swapped)
+    assert {"Zarka", "Elm Inn"} <= {one.messages[2].text for one in swapped}
+    assert any("maple" not in one.messages[1].text.lower() for one in swapped)

@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from safetensors.torch import load_file
 
 import turnstate
 from helpers import SCHEMA, dialogue_records, run_cli, user, write_lines
+from serving import free_port
 from turnstate import Dialogue
 from turnstate.assembly.recipe import Phase
 from turnstate.training.batches import blanked, share_of
@@ -144,3 +146,29 @@ def test_shares_of_the_data_do_not_overlap():
 
 def test_only_recent_slots_are_blanked():
     assert blanked([{}, *[{"a": "1"}] * 4], 1.0, random.Random(0)) == [{}, {}, {}, {}, {"a": "1"}]
+
+
+def test_dev_is_held_out_and_the_run_ends_with_its_score_and_weakest_slots(project, tmp_path):
+    arguments = ["--data", project / "train.jsonl", "--set", "training.hold_out=0.25", "--out", tmp_path / "model"]
+    result = run_cli("train", project / "tiny.toml", *arguments, *BRIEFLY)
+    assert "6 of the dialogues are held out" in result.err
+    assert manifest(tmp_path / "model")["data"]["dialogues"] == 18
+    assert re.search(r"accuracy: [\d.]+% of 24 turns.*\nWeakest slots \(wrong turns\): table-", result.err)
+    assert set(manifest(tmp_path / "model")["slots"]) == set(re.findall(r"slots\.([\w-]+)", SCHEMA))
+
+
+def test_two_processes_train_as_one_does(train_arguments, tmp_path):
+    """Twelve turns are three dialogues, so the shares are uneven; in the second phase one process has none."""
+    second = "phases.second={learn = 'extractor', steps = 2, batch_turns = 4}"
+    settings = ["phases.main.steps=6", "phases.main.batch_turns=12", "phases.main.own_states=0.5", second]
+    arguments = [*train_arguments, *(word for setting in settings for word in ("--set", setting))]
+    launch = f"accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {free_port()} -m turnstate"
+    command = [sys.executable, "-m", *launch.split(), *map(str, arguments), "--out", str(tmp_path / "two")]
+    launched = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert launched.returncode == 0, launched.stderr
+    assert launched.stderr.count("The model is in") == 1
+    run_cli(*arguments, "--out", tmp_path / "one")
+    one, two = ([phase["loss"] for phase in manifest(tmp_path / name)["phases"]] for name in ("one", "two"))
+    assert two == pytest.approx(one, abs=1e-3)
+    one, two = (load_file(tmp_path / name / "weights.safetensors") for name in ("one", "two"))
+    torch.testing.assert_close(*(each["extractor:copy.tokens.weight"] for each in (one, two)), atol=2e-3, rtol=0)

@@ -22,7 +22,6 @@ class ProgressBar:
             disable=not self._console.is_terminal,
         )
         self._tasks: dict[str, TaskID] = {}
-        self._loss: float | None = None
         self._logged_minute = 0
 
     def __enter__(self) -> Self:
@@ -32,10 +31,8 @@ class ProgressBar:
     def __exit__(self, *_: object) -> None:
         self._bar.stop()
 
-    def stepped(self, phase: str, position: Position, done: float, loss: float) -> None:
-        weight = max(0.01, 1 / position.steps)
-        self._loss = loss if self._loss is None else (1 - weight) * self._loss + weight * loss
-        status = plain(f"{phase}: epoch {position.epoch + 1}, step {position.steps:,}, loss {self._loss:.3f}")
+    def stepped(self, phase: str, position: Position, done: float) -> None:
+        status = plain(f"{phase}: epoch {position.epoch + 1}, step {position.steps:,}, loss {position.loss:.3f}")
         if phase not in self._tasks:
             self._tasks[phase] = self._bar.add_task(status, total=1, completed=done)  # type: ignore[arg-type]
         self._bar.update(self._tasks[phase], description=status, completed=done)

@@ -22,6 +22,8 @@ class Position:
     batch: int = 0
     steps: int = 0
     seconds: float = 0.0
+    loss: float = 0.0
+    """The mean for a turn, over about the last hundred steps."""
     finished: list[dict[str, Any]] = attrs.field(factory=list)
     """A summary of each phase that has ended."""
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-from accelerate import PartialState
 
 from turnstate.assembly.directory import check_destination, model_path, open_model, save_model
 from turnstate.assembly.model import Model
@@ -22,7 +21,7 @@ from turnstate.scoring.score import Score
 from turnstate.training.batches import held_out
 from turnstate.training.checkpoint import Checkpoint
 from turnstate.training.start import check_same_encoder, starting_model
-from turnstate.training.trainer import Reporter, Silence, Trainer
+from turnstate.training.trainer import Reporter, Silence, Trainer, new_accelerator
 
 _WEAKEST_SLOTS = 5
 
@@ -36,7 +35,8 @@ class Run:
     out: Path
     dev: Path | None = None
     schema: Path | None = None
-    database: str | Path | None = None
+    database: str | Path | None = attrs.field(default=None, repr=False)
+    """A URL may hold a password."""
     parent: str | None = None
     minutes: float | None = None
     resume: bool = False
@@ -54,8 +54,8 @@ def fingerprint(dialogues: Iterable[Dialogue]) -> str:
 
 def train(run: Run, registry: Registry, reporter: Reporter) -> None:
     _check_writable(run.out, overwrite=run.overwrite)
-    first_process = PartialState().is_main_process
-    reporter = reporter if first_process else Silence()
+    accelerator = new_accelerator()
+    reporter = reporter if accelerator.is_main_process else Silence()
     if not run.parent and run.recipe.training.parent == "default":
         run = attrs.evolve(run, parent="default")
     parent_folder = model_path(run.parent) if run.parent else None
@@ -98,9 +98,11 @@ def train(run: Run, registry: Registry, reporter: Reporter) -> None:
         database=database,
         checkpoint=checkpoint,
         reporter=reporter,
+        accelerator=accelerator,
     )
     phases = trainer.run(done, resume=run.resume and checkpoint.path.exists())
-    if first_process:
+    accelerator.end_training()
+    if accelerator.is_main_process:
         save_model(model, run.out, provenance | {"phases": phases}, trainer.kept, overwrite=run.overwrite)
         checkpoint.path.unlink(missing_ok=True)
     if trainer.score:
@@ -166,7 +168,7 @@ def _conform(dialogues: Sequence[Dialogue], schema: Schema) -> list[Dialogue]:
     """The dialogues that have a label, with slots spelt as the schema spells them."""
     kept = []
     for dialogue in dialogues:
-        with located(f"dialogue {dialogue.id}"):
+        with located(dialogue.place()):
             labels = [
                 label and {schema[slot].id: values for slot, values in label.items()} for label in dialogue.labels
             ]

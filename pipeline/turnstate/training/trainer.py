@@ -34,7 +34,7 @@ _BEFORE = "/before"
 class Reporter(Protocol):
     """Hears how a run is going."""
 
-    def stepped(self, phase: str, position: Position, done: float, loss: float) -> None: ...
+    def stepped(self, phase: str, position: Position, done: float) -> None: ...
 
     def scored(self, phase: str, position: Position, score: Score) -> None: ...
 
@@ -44,11 +44,17 @@ class Reporter(Protocol):
 class Silence:
     """The reporter of every process but the first."""
 
-    def stepped(self, phase: str, position: Position, done: float, loss: float) -> None: ...
+    def stepped(self, phase: str, position: Position, done: float) -> None: ...
 
     def scored(self, phase: str, position: Position, score: Score) -> None: ...
 
     def say(self, message: str) -> None: ...
+
+
+def new_accelerator() -> Accelerator:
+    """Unless it is told that there are only CPUs, accelerate lets launched processes run each on its own."""
+    shared = DistributedDataParallelKwargs(find_unused_parameters=True)
+    return Accelerator(cpu=not torch.accelerator.is_available(), kwargs_handlers=[shared])
 
 
 def budget_spent(phase: Phase, position: Position, batches: int) -> float:
@@ -73,9 +79,7 @@ class Trainer:
     database: Database | None
     checkpoint: Checkpoint
     reporter: Reporter
-    accelerator: Accelerator = attrs.field(
-        factory=lambda: Accelerator(kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)])
-    )
+    accelerator: Accelerator
     kept: dict[str, dict[str, torch.Tensor]] = attrs.field(factory=dict, init=False)
     """The weights after each phase that asks to be kept."""
     score: Score | None = attrs.field(default=None, init=False)
@@ -131,6 +135,7 @@ class Trainer:
             rng = random.Random(f"{settings.seed} {name} step {position.steps}")
             loss = self._step(objective, optimiser, phase, batches[position.batch], rng)
             position.steps += 1
+            position.loss += (loss - position.loss) / min(position.steps, 100)
             position.batch += 1
             if position.batch == len(batches):
                 position.epoch, position.batch = position.epoch + 1, 0
@@ -140,7 +145,7 @@ class Trainer:
             if position.seconds - last_saved >= 60 * settings.checkpoint_minutes:
                 self._save(position, optimiser)
                 last_saved = position.seconds
-            self.reporter.stepped(name, position, min(1.0, budget_spent(phase, position, len(batches))), loss)
+            self.reporter.stepped(name, position, min(1.0, budget_spent(phase, position, len(batches))))
             if position.seconds - last_scored >= 60 * settings.dev_minutes:
                 self._score(name, position)
                 last_scored = self._mean(time.monotonic() - started)
@@ -153,6 +158,7 @@ class Trainer:
             "epochs": round(position.epoch + position.batch / len(batches), 2),
             "steps": position.steps,
             "minutes": round(position.seconds / 60, 1),
+            "loss": round(position.loss, 4),
             "precision": "bfloat16" if self._half_precision() else "float32",
             "dev": score and {"jga": round(score.jga, 2), "turns": score.turns},
             **choice,
