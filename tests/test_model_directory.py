@@ -20,7 +20,7 @@ def rewrite(path, change):
         ("manifest.json", lambda data: data[:40], "line 3"),
         ("weights.safetensors", lambda data: data[:1000], "cannot be read"),
         ("recipe.toml", lambda data: data.replace(b"width = 32", b"width = 64"), "another shape"),
-        ("recipe.toml", lambda data: data.replace(b'"carry"', b'"gone"'), "unknown component 'gone'"),
+        ("recipe.toml", lambda data: data.replace(b'"rule"', b'"gone"'), "unknown component 'gone'"),
         ("schema.toml", lambda data: data + b"[slots.table-food]", "not trained on table-food; train it"),
         ("schema.toml", lambda data: data.replace(b'"category"', b'"categroy"'), "did you mean 'category'"),
         ("known.json", lambda data: b"[]", "expected a table"),

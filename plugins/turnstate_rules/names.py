@@ -1,9 +1,7 @@
 """The `one-name` fuser."""
 
 import attrs
-import torch
 
-from turnstate.kit import DONTCARE
 from turnstate.stages import CLEAR, FIRST_VALUE, KEEP, Belief, Context, Fuser, Memory
 
 
@@ -21,18 +19,19 @@ class OneName(Fuser):
             if slots[s].identifies and (column := int(log_probs[b, t, s].argmax())) >= FIRST_VALUE:
                 key = slots[s].key(proposals[column - FIRST_VALUE].value)
                 named.setdefault((b, t), []).append((log_probs[b, t, s, column].item(), s, column, key))
-        if not named:
-            return given, memory
-        # Two outcomes change places, so the distribution stays one.
-        order = torch.arange(log_probs.shape[-1], device=context.device).expand_as(log_probs).clone()
+        swaps = []
         for (b, t), new in named.items():
-            winners = {key: s for _, s, _, key in sorted(new)}
-            swaps = [(s, column, KEEP) for _, s, column, key in new if winners[key] != s]
+            winners = {key: slots[s].domain for _, s, _, key in sorted(new)}
+            swaps += [(b, t, s, column) for _, s, column, key in new if winners[key] != slots[s].domain]
             for s, slot in enumerate(slots):
-                held = context.previous[b][t].get(slot.id, DONTCARE)
-                if slot.identifies and slot.key(held) in winners and log_probs[b, t, s].argmax() == KEEP:
-                    swaps.append((s, KEEP, CLEAR))
-            for s, one, other in swaps:
-                order[b, t, s, one], order[b, t, s, other] = other, one
-        candidates = attrs.evolve(given.candidates, log_probs=log_probs.gather(-1, order))
-        return attrs.evolve(given, candidates=candidates), memory
+                held = context.previous[b][t].get(slot.id) if slot.identifies else None
+                moved = held is not None and winners.get(slot.key(held), slot.domain) != slot.domain
+                if moved and log_probs[b, t, s].argmax() == KEEP:
+                    swaps.append((b, t, s, CLEAR))
+        if not swaps:
+            return given, memory
+        # Keep changes places with the other outcome, so the distribution stays one.
+        swapped = log_probs.clone()
+        for b, t, s, column in swaps:
+            swapped[b, t, s, [KEEP, column]] = log_probs[b, t, s, [column, KEEP]]
+        return attrs.evolve(given, candidates=attrs.evolve(given.candidates, log_probs=swapped)), memory
