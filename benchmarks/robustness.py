@@ -23,6 +23,9 @@ _OPENINGS = ["al", "ev", "ob", "ul", "zar", "kry", "mul", "fen", "ish", "tor", "
 _MIDDLES = ["", "", "a", "ber", "do", "li", "mo", "ven", "tra", "qui"]
 _ENDINGS = ["thor", "nix", "vale", "rin", "dor", "mere", "wyck", "la", "zzo", "bert", "holm", "ka"]
 
+_ALSO_WORDS = {"place", "ask"}
+"""Two venues, "the place" and "ask". They are renamed only where a label has them; elsewhere these are plain words."""
+
 
 def _jga(tracker: Tracker, dialogues: Sequence[Dialogue]) -> float:
     return round(score_pairs(predict(tracker, dialogues)).jga, 2)
@@ -55,6 +58,7 @@ def _invent(rng: random.Random) -> str:
 def renamed(dialogue: Dialogue, venues: set[str], rng: random.Random) -> Dialogue:
     """The dialogue with each venue that it names in full given an invented name, in text and labels alike."""
     said = {key for message in dialogue.messages for key in Words(message.text).runs}
+    said -= _ALSO_WORDS - {_bare(value) for _, _, value in dialogue.new_values()}
     names = {key: _invent(rng) for key in sorted(said & venues)}
     messages = [attrs.evolve(message, text=replace_runs(message.text, names)) for message in dialogue.messages]
     labels = [
