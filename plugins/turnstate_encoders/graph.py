@@ -9,18 +9,20 @@ from torch import Tensor
 
 from turnstate.stages import Graph, Network
 
+_GELU_FLOOR = 0.17
+"""GELU never falls further below zero. Raised by this, its output can use all 256 levels."""
 
-def _products(graph: Graph, vectors: str, *weights: Tensor) -> list[str]:
+
+def _products(graph: Graph, vectors: str, *weights: Tensor, signed: bool = True) -> list[str]:
     """`vectors @ weight.T`. Each token has its own scale, so that it depends on no other."""
-    largest = graph("ReduceMax", graph("Abs", vectors), torch.tensor([-1]))
+    level, zero = (np.float32(1 / 127), np.uint8(128)) if signed else (np.float32(1 / 255), np.uint8(0))
+    largest = graph("ReduceMax", graph("Abs", vectors) if signed else vectors, torch.tensor([-1]))
     scale = graph("Add", largest, np.float32(1e-10))
-    rounded = graph("QuantizeLinear", graph("Div", vectors, scale), np.float32(1 / 127), np.uint8(128))
-    products = []
-    for weight in weights:
-        whole, step = graph.int8(weight)
-        product = graph("com.microsoft.MatMulIntegerToFloat", rounded, whole, np.float32(1 / 127), step, np.uint8(128))
-        products.append(graph("Mul", product, scale))
-    return products
+    rounded = graph("QuantizeLinear", graph("Div", vectors, scale), level, zero)
+    return [
+        graph("Mul", graph("com.microsoft.MatMulIntegerToFloat", rounded, whole, level, step, zero), scale)
+        for whole, step in map(graph.int8, weights)
+    ]
 
 
 def bert(weights: Mapping[str, Tensor], config: Mapping[str, Any], last_layers: int) -> Network:
@@ -31,9 +33,13 @@ def bert(weights: Mapping[str, Tensor], config: Mapping[str, Any], last_layers: 
         gain, shift = weights[f"{name}.LayerNorm.weight"], weights[f"{name}.LayerNorm.bias"]
         return graph("LayerNormalization", vectors, gain, shift, epsilon=config["layer_norm_eps"])
 
-    def added(name: str, vectors: str, residual: str) -> str:
-        (product,) = _products(graph, vectors, weights[f"{name}.dense.weight"])
-        return normed(name, graph("Add", graph("Add", product, weights[f"{name}.dense.bias"]), residual))
+    def added(name: str, vectors: str, residual: str, floor: float = 0.0) -> str:
+        weight, bias = weights[f"{name}.dense.weight"], weights[f"{name}.dense.bias"]
+        if floor:
+            whole, step = graph.int8(weight)
+            vectors, bias = graph("Add", vectors, np.float32(floor)), bias - floor * step * whole.sum(0)
+        (product,) = _products(graph, vectors, weight, signed=not floor)
+        return normed(name, graph("Add", graph("Add", product, bias), residual))
 
     hidden = [normed("embeddings", graph.input("embedded", 1, "tokens", config["hidden_size"]))]
     for layer in (f"encoder.layer.{n}" for n in range(config["num_hidden_layers"])):
@@ -46,5 +52,5 @@ def bert(weights: Mapping[str, Tensor], config: Mapping[str, Any], last_layers: 
         mixed = added(f"{layer}.attention.output", attended, hidden[-1])
         (wide,) = _products(graph, mixed, weights[f"{layer}.intermediate.dense.weight"])
         wide = graph("com.microsoft.BiasGelu", wide, weights[f"{layer}.intermediate.dense.bias"])
-        hidden.append(added(f"{layer}.output", wide, mixed))
+        hidden.append(added(f"{layer}.output", wide, mixed, _GELU_FLOOR))
     return graph.network([graph("Mean", *hidden[1:][-last_layers:])])
