@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from turnstate import Database, TurnstateError
-from turnstate.kit import DatabaseReader, File, Reader, Row
+from turnstate.kit import SHEET_SUFFIXES, DatabaseReader, File, Reader, Row, read_sheets
 from turnstate_formats.files import files_in
 from turnstate_formats.multiwoz.slots import LEFT_OUT
-from turnstate_formats.sheets import SHEET_SUFFIXES, read_sheets
 from turnstate_formats.sql import SqlTables
 
 _NO_TABLES = {f"{domain}_db.json" for domain in ("taxi", *LEFT_OUT)}

@@ -147,9 +147,7 @@ def _read(run: Run, registry: Registry, parent: Model | None) -> tuple[Schema, l
     schema = schema or _schema_for(run.data, registry, parent)
 
     def labelled(path: Path, split: str) -> list[Dialogue]:
-        dialogues = list(read_dialogues(path, split, registry))
-        with located(path):
-            return _conform(dialogues, schema)
+        return _conform(list(read_dialogues(path, split, registry)), schema, path)
 
     dev = run.dev or (run.data if "dev" in reader.splits(run.data) else None)
     return schema, labelled(run.data, "train"), labelled(dev, "dev") if dev else []
@@ -164,16 +162,16 @@ def _schema_for(data: Path, registry: Registry, parent: Model | None) -> Schema:
     return parent.schema if parent and any(slot in parent.schema for slot in slots) else read_schema(data, registry)
 
 
-def _conform(dialogues: Sequence[Dialogue], schema: Schema) -> list[Dialogue]:
+def _conform(dialogues: Sequence[Dialogue], schema: Schema, path: Path) -> list[Dialogue]:
     """The dialogues that have a label, with slots spelt as the schema spells them."""
     kept = []
     for dialogue in dialogues:
-        with located(dialogue.place()):
+        with located(dialogue.place() if dialogue.source else f"{path}: {dialogue.place()}"):
             labels = [
                 label and {schema[slot].id: values for slot, values in label.items()} for label in dialogue.labels
             ]
         if any(label is not None for label in labels):
             kept.append(attrs.evolve(dialogue, labels=tuple(labels)))
     if not kept:
-        raise TurnstateError("no user message has a 'state', so there is nothing to learn from")
+        raise TurnstateError(f"{path}: no user message has a 'state', so there is nothing to learn from")
     return kept
