@@ -35,7 +35,7 @@ class Taken:
 
 def first_columns(context: Context) -> tuple[int, int]:
     """The columns of the first slot and of the first word."""
-    first_slot = FIRST_VALUE + max(1, *(len(slot.values) for slot in context.schema))
+    first_slot = FIRST_VALUE + max(1, *[len(slot.values) for slot in context.schema.slots])
     return first_slot, first_slot + len(context.schema)
 
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rapidfuzz import fuzz, process
 
@@ -50,11 +50,17 @@ class Words:
     def find(self, slot: Slot, key: str) -> Sequence[Run]:
         """The runs whose `slot.key` is `key`."""
         if slot.kind not in ("time", "number"):
-            return self.runs.get(key, ())
+            return list(self._spelling(key))
         reading = (slot.kind, slot.earliest)
         if reading not in self._numeric:
             self._numeric[reading] = self._index_numeric(slot)
         return self._numeric[reading].get(key, ())
+
+    def _spelling(self, key: str) -> Iterator[Run]:
+        """What `runs` holds for one key. A turn asks for few, so the index would not pay."""
+        for first in (n for n, word in enumerate(self._keys) if key.startswith(word)):
+            spelt = itertools.accumulate(self._keys[first : first + MAX_WORDS])
+            yield from ((first, last) for last, text in enumerate(spelt, first) if text == key)
 
     def _index_numeric(self, slot: Slot) -> dict[str, list[Run]]:
         index: dict[str, list[Run]] = {}
