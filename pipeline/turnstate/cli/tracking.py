@@ -12,7 +12,7 @@ from typer import Argument, Option
 import turnstate
 from turnstate.cli import options
 from turnstate.cli.bulk import track_entries
-from turnstate.cli.tables import dialogue_table, findings_text, state_text
+from turnstate.cli.tables import dialogue_table, state_text, turn_text
 from turnstate.cli.terminal import complain, console
 from turnstate.errors import TurnstateError
 from turnstate.processes import Processes
@@ -103,9 +103,7 @@ def chat(model: options.Model = None, database: options.Database = None, device:
         elif session := _say(tracker, history[-1], line):
             history.append(session)
             if session.messages[-1].role == "user":
-                screen.print(state_text(session.state, session.edits))
-                if notes := findings_text(session.findings, tracker.schema):
-                    screen.print(notes)
+                screen.print(turn_text(session, session.findings, tracker.schema))
 
 
 def _say(tracker: "turnstate.Tracker", session: Session, line: str) -> Session | None:
