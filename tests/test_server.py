@@ -4,8 +4,10 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import schemathesis
+import torch
 from hypothesis import HealthCheck, given, settings
 from schemathesis.specs.openapi.checks import positive_data_acceptance
 
@@ -14,6 +16,7 @@ from helpers import assistant, dialogue, dialogue_records, states, user
 from serving import JSON, client_of, listening, metric, track
 from turnstate import Database, Session, limits
 from turnstate.server import shapes
+from turnstate.server.cache import session_cache
 
 ROWS = [{"name": "old mill", "area": "north", "rating": float("nan")}, {"name": "red fox", "area": "south"}]
 HITS, MISSES = (f'turnstate_cache_lookups_total{{result="{result}"}}' for result in ("hit", "miss"))
@@ -92,6 +95,13 @@ def test_the_cache_keeps_within_its_size(tracker):
         for session in (sessions[-1], sessions[0]):
             track(client, session=session, user="and a cab there")
         assert (metric(client, HITS), metric(client, MISSES)) == (1, 1)
+
+
+@pytest.mark.parametrize("memory", [np.zeros(500_000, np.uint8), torch.zeros(500_000, dtype=torch.uint8)])
+def test_the_cache_counts_each_array_once_and_a_view_as_its_whole(memory):
+    cache = session_cache(1)
+    cache[b"key"] = Session(cache={"extractor": [memory[:10], memory[10:20]]})
+    assert 500_000 <= cache.currsize < 510_000
 
 
 def test_a_session_of_another_model_keeps_its_slots(client, shipped):

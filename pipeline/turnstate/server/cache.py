@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import attrs
 import cachetools
+import numpy as np
 from torch import Tensor
 
 from turnstate.tracking.session import Session
@@ -27,22 +28,23 @@ def digest(value: object, before: bytes = b"") -> bytes:
 
 
 def _size(session: Session) -> int:
-    storages = {
-        (storage := tensor.untyped_storage()).data_ptr(): storage.nbytes() for tensor in _tensors(session.cache)
-    }
+    buffers = dict(_buffers(session.cache))
     said = sum(_PER_MESSAGE + _PER_CHARACTER * len(message.text) for message in session.messages)
     values = sum(
         len(turn.state) + sum(len(row) for match in turn.findings.matches for row in match.rows)
         for turn in session.turns
     )
-    return sum(storages.values()) + said + _PER_VALUE * values + 20 * len(json.dumps(session.to_dict()))
+    return sum(buffers.values()) + said + _PER_VALUE * values + 20 * len(json.dumps(session.to_dict()))
 
 
-def _tensors(value: object) -> Iterator[Tensor]:
+def _buffers(value: object) -> Iterator[tuple[int, int]]:
+    """An identity and the bytes of each array. A view keeps the whole of its base alive."""
     if isinstance(value, Tensor):
-        yield value
+        yield value.untyped_storage().data_ptr(), value.untyped_storage().nbytes()
+    elif isinstance(value, np.ndarray):
+        yield from _buffers(value.base) if isinstance(value.base, Tensor | np.ndarray) else [(id(value), value.nbytes)]
     elif attrs.has(type(value)):
-        yield from _tensors(attrs.astuple(value, recurse=False))  # type: ignore[arg-type]
+        yield from _buffers(attrs.astuple(value, recurse=False))  # type: ignore[arg-type]
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _tensors(item)
+            yield from _buffers(item)
