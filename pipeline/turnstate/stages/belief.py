@@ -85,7 +85,8 @@ class Candidates:
 
     def changes(self, context: Context) -> list[tuple[Cell, Edit]]:
         """Every cell whose top candidate is not keep, with the edit that it stands for."""
-        best, columns = (part.tolist() for part in self.log_probs.max(-1))
+        # `max` would give both, but it wakes torch's threads however small the tensor.
+        best, columns = self.log_probs.amax(-1).tolist(), self.log_probs.argmax(-1).tolist()
         return [
             ((b, t, s), self.edit((b, t, s), column, context.schema.slots[s].id, round(math.exp(best[b][t][s]), 4)))
             for b, turns in enumerate(context.turns)

@@ -57,13 +57,12 @@ class Graph:
         return name
 
     def network(self, outputs: Sequence[str]) -> Network:
-        """A function from the inputs, by name, to these values. It runs on as many threads as torch does."""
+        """A function from the inputs, by name, to these values. It runs on the calling thread alone."""
         import onnxruntime
 
         settings = onnxruntime.SessionOptions()
-        settings.intra_op_num_threads = torch.get_num_threads()
-        # Whatever runs next needs the same cores.
-        settings.add_session_config_entry("session.force_spinning_stop", "1")
+        # One turn is so little work that waking a second thread costs more than it saves.
+        settings.intra_op_num_threads = 1
         settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         model = wire.model(self._nodes, self._constants, self._inputs, outputs)
         session = onnxruntime.InferenceSession(model, settings, ["CPUExecutionProvider"])
