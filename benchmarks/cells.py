@@ -23,5 +23,6 @@ def checked(result: Result, version: str, check: str, key: str) -> str:
 
 
 def gain(ours: Result, theirs: Result, version: str) -> str:
-    comparable = all("right_by_dialogue" in result.get("sets", {}).get(version, ()) for result in (ours, theirs))
+    one, other = (result.get("sets", {}).get(version, {}) for result in (ours, theirs))
+    comparable = "right_by_dialogue" in one.keys() & other.keys() and one["sha256"] == other["sha256"]
     return str(lead(ours, theirs, version)) if comparable else NOT_RUN

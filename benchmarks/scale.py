@@ -52,18 +52,11 @@ def _table() -> stored.Rows:
     figures = stored.read("scale")
     if not figures:
         return [["Input", "Result"], ["All", "not run"]]
-    start, short, long = runs = [figures[name] for name in ("start", "1x", "10x")]
-    rows = [
-        [name, f"{run['turns']:,}", f"{run['seconds']:.1f}", f"{run['seconds'] - start['seconds']:.1f}", str(peak)]
-        for name, run in zip(("One dialogue", "1x", "10x"), runs, strict=True)
-        for peak in [run["megabytes"]]
-    ]
-    turns, seconds, memory = (f"{long[key] / short[key]:.2f}" for key in ("turns", "seconds", "megabytes"))
-    net = (long["seconds"] - start["seconds"]) / max(short["seconds"] - start["seconds"], _POLL_SECONDS)
+    runs = {"One dialogue": figures["start"], "1x": figures["1x"], "10x": figures["10x"]}
     return [
-        [f"Input, on {figures['machine']}", "Turns", "Seconds", "Seconds less one dialogue's", "Peak memory, MB"],
-        *rows,
-        ["10x over 1x", turns, seconds, f"{net:.2f}", memory],
+        [f"Input, on {figures['machine']}", "Turns", "Seconds, with start-up", "Peak memory, MB"],
+        *([name, f"{run['turns']:,}", f"{run['seconds']:.1f}", f"{run['megabytes']:,}"] for name, run in runs.items()),
+        ["10x over 1x", *(f"{runs['10x'][key] / runs['1x'][key]:.2f}" for key in ("turns", "seconds", "megabytes"))],
     ]
 
 

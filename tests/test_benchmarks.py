@@ -1,25 +1,36 @@
 """The benchmark runner, on the tests' own dialogues."""
 
+import csv
 import json
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import pytest
 
+import halves
+import measuring
 import models
 import results
 import run
 import sets
 import stored
-from helpers import dialogue_records, write_lines
-from turnstate import Schema, Slot
+from breakdowns import breakdowns
+from helpers import dialogue, dialogue_records, user, write_lines
+from paired import lead
+from turnstate import Registry, Schema, Slot, TurnstateError
+from turnstate.assembly.directory import read_manifest
 from turnstate.scoring.predictions import read_predictions
+from turnstate.scoring.protocols import Protocol
 
 FILES = {"train": ("train.jsonl", "train"), "2.1": ("test.jsonl", "test"), "2.4": ("test.jsonl", "test")}
+FILES |= {"2.1-dev": ("dev.jsonl", "dev")}
 
 
 @pytest.fixture
 def bench(monkeypatch, tmp_path, project):
     write_lines(tmp_path / "train.jsonl", dialogue_records())
     write_lines(tmp_path / "test.jsonl", dialogue_records(3))
+    write_lines(tmp_path / "dev.jsonl", dialogue_records(6))
     (tmp_path / "table.json").write_text('[{"name": "old mill", "area": "north"}]')
     (tmp_path / "page.md").write_text("before\n<!-- table test -->\nstale\n<!-- end -->\nafter\n")
     monkeypatch.setenv("TURNSTATE_DATA", str(tmp_path))
@@ -44,7 +55,10 @@ def test_a_recipe_is_measured_stored_and_tabled(bench, tmp_path):
     assert (result["oracle"], result["sets"]["2.1"]["jga_by_turns_before_last"]) == (True, [0, 100, 100, 100])
     assert len(read_predictions(tmp_path / "results/oracle-rule/2.1.jsonl.gz")) == 3
     page = (tmp_path / "page.md").read_text()
-    assert "| oracle-rule (given gold turn beliefs) | not run | 75.00 (75.0 to 75.0)<br>trained on 2.1 train<br>12 turns |" in page
+    assert (
+        "| oracle-rule (given gold turn beliefs) | not run | 75.00 (75.0 to 75.0)<br>trained on 2.1 train<br>12 turns |"
+        in page
+    )
     assert "stale" not in page
 
 
@@ -67,3 +81,109 @@ def test_a_changed_recipe_is_measured_again_on_all_its_sets(bench, tmp_path):
     run.main([str(recipe)], ["2.4"])
     result = results.read("mine")
     assert (result["seed"], sorted(result["sets"])) == (1, ["2.1", "2.4"])
+
+
+def test_seeds_have_folders_of_their_own_and_share_a_cell(bench, tmp_path):
+    run.main(["oracle-rule"], ["2.1"], seeds=2)
+    assert [results.read(name)["seed"] for name in ("oracle-rule", "oracle-rule/seed-1")] == [0, 1]
+    other = results.read("oracle-rule/seed-1")
+    other["sets"]["2.1"]["strict"]["jga"] = 71
+    results.add(other, "sets", "2.1", other["sets"]["2.1"])
+    run.main()
+    assert (
+        "| 73.00 ± 2.83, 2 seeds<br>trained on 2.1 train<br>12 turns |" in (tmp_path / "results/table.md").read_text()
+    )
+    hybrid = models.plan("hybrid", Registry(), 3)
+    assert [(plan.name, plan.recipe.training.seed) for plan in hybrid.lineage] == [("redst-rule", 3), ("hybrid", 3)]
+    assert models.plan("copy-gates", Registry(), 3).parent.shipped
+
+
+def test_a_name_stays_text_in_each_form_of_the_table(bench, tmp_path):
+    (recipe := tmp_path / "=A1&B_1|<b>%.toml").write_text('extends = "oracle-rule"')
+    run.main([str(recipe)], ["2.1"], out=tmp_path / "elsewhere")
+    (row,) = csv.DictReader((tmp_path / "elsewhere/table.csv").read_text().splitlines())
+    assert row["recipe"].startswith("'=A1&B_1|<b>%")
+    assert (row["version"], row["jga"], row["trained_on"], row["turns"]) == ("2.1", "75.0", "2.1 train", "12")
+    assert r"=A1\&B\_1\textbar{}\textless{}b\textgreater{}\% " in (tmp_path / "elsewhere/table.tex").read_text()
+    assert r"| =A1\&B\_1\|\<b\>% " in (tmp_path / "elsewhere/table.md").read_text()
+    assert "stale" in (tmp_path / "page.md").read_text()
+
+
+def test_runners_at_work_on_one_recipe_keep_each_others_figures(bench, monkeypatch):
+    both_measuring = Barrier(2, timeout=60)
+    monkeypatch.setattr(measuring, "CHECKS", {name: lambda _: {"n": both_measuring.wait()} for name in "ab"})
+    (subject,) = measuring.Subject.seeds("oracle-rule", Registry(), 1, None)
+    asked = [[("checks", "a"), ("sets", "2.1")], [("checks", "b"), ("sets", "2.4")]]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda figures: measuring.Bench(Registry()).measure(subject, figures), asked))
+    result = results.read("oracle-rule")
+    assert ([*result["checks"], *result["sets"]], result["runtime"]) == (["a", "b", "2.1", "2.4"], [])
+
+
+def test_the_paired_test_weighs_dialogues_against_themselves():
+    def scored(counts, data="same"):
+        return {"recipe": "r", "sets": {"2.1": {"sha256": data, "right_by_dialogue": " ".join(counts)}}}
+
+    base = scored(["1/10", "8/10"] * 10)
+    steady = lead(scored(["2/10", "9/10"] * 10), base, "2.1")
+    assert (steady.points, steady.interval, steady.p < 0.001) == (10, (10, 10), True)
+    # Two dialogues differ, and they agree in sign in half of all swaps.
+    assert lead(scored(["2/10", "9/10", *["1/10", "8/10"] * 9]), base, "2.1").p == pytest.approx(0.5, abs=0.02)
+    assert str(lead(base, base, "2.1")) == "+0.00 (+0.0 to +0.0), p = 1.000"
+    with pytest.raises(TurnstateError, match="different copies"):
+        lead(base, scored([], "other"), "2.1")
+
+
+def test_breakdowns_count_by_domain_slot_and_turn():
+    both = {"hotel-area": "north", "taxi-leaveat": "09:00"}
+    labelled = dialogue(user("a", {"hotel-area": "north"}), user("unlabelled"), user("c", both))
+    predicted = [{"hotel-area": "North", "train-day": "monday"}, {}, {"hotel-area": "north", "taxi-leaveat": "10:00"}]
+    assert breakdowns([(labelled, predicted)], Protocol()) == {
+        "domain": {"hotel": [2, 2], "taxi": [1, 2]},
+        "slot": {"hotel-area": [2, 2], "taxi-leaveat": [0, 1], "train-day": [0, 1]},
+        "turn": {"01": [0, 1], "03": [0, 1]},
+    }
+
+
+def test_stages_behind_the_shipped_extractor_learn_on_half_of_dev(
+    bench, tmp_path, monkeypatch, tiny_model, tiny_encoder, capsys
+):
+    registry = Registry()
+    registry.recipes["default"] = tiny_model / "recipe.toml"
+    monkeypatch.setattr(run, "Registry", lambda: registry)
+    monkeypatch.setattr(models, "SHIPPED", tiny_model)
+    (recipe := tmp_path / "mix.toml").write_text(
+        f"""
+        extends = "copy-gates"
+        options.transformers.model = {json.dumps(str(tiny_encoder))}
+        options.copy = {{ width = 32, layers = 1, heads = 2, window = 3 }}
+        phases = {{ fuser.steps = 1, updater.steps = 1 }}
+        """
+    )
+    run.main([str(recipe)], [halves.CHOOSING], against="default", by=["turn"])
+    result = results.read("mix")
+    assert result["trained_on"]["summary"] == "2.1 train + half of 2.1 dev"
+    assert (result["trained_on"]["sha256"], result["chosen_on"]) == (halves.sha256(halves.TRAINING), halves.CHOOSING)
+    assert result["parent"] == {"recipe": "default", "model": read_manifest(tiny_model)["id"]}
+    assert [(phase["dialogues"], phase["dev"]["turns"]) for phase in result["phases"]] == [(3, 12), (3, 12)]
+    assert len({dialogue.id for half in halves.HALVES for dialogue in halves.read(half)}) == 6
+    printed = capsys.readouterr().out
+    assert "against default: +0.00" in printed
+    assert "| Turn | mix | default |" in printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"recipes": ["copy-gates"], "version": ["2.1-dev"]}, "trained on half of the dialogues of 2.1-dev"),
+        ({"recipes": ["copy-gates"], "check": ["invented-names"]}, "its dev set is 2.1-dev-b"),
+        ({"recipes": ["hybrid"], "version": ["2.1"], "after": "fusers"}, "keeps no phase 'fusers'; it keeps fuser"),
+        ({"recipes": ["hybrid"], "version": ["2.1"], "against": "redst-rul"}, "did you mean 'redst-rule'"),
+        ({"recipes": ["mine/default.toml"], "version": ["2.1"]}, "would replace those of the recipe default"),
+        ({"version": ["2.1"], "by": ["slots"]}, "did you mean 'slot'"),
+    ],
+)
+def test_what_cannot_be_measured_is_refused_before_anything_trains(bench, monkeypatch, arguments, cause):
+    monkeypatch.setattr(models, "trained", None)
+    with pytest.raises(TurnstateError, match=cause):
+        run.main(**arguments)
