@@ -3,6 +3,7 @@
 import functools
 import itertools
 import json
+import sys
 import tempfile
 from pathlib import Path
 
@@ -59,7 +60,7 @@ def _table(name: str) -> stored.Rows:
 
 
 def main() -> None:
-    for name in RECIPES:
+    for name in sys.argv[1:] or RECIPES:
         with tempfile.TemporaryDirectory() as scratch:
             stored.write(name, {"data": "train", "window": WINDOW, "losses": measure(name, Path(scratch))})
         stored.rewrite_tables({name: functools.partial(_table, name)})

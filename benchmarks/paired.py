@@ -20,7 +20,8 @@ class Lead:
 
     def __str__(self) -> str:
         p = "p < 0.001" if self.p < 0.001 else f"p = {self.p:.3f}"
-        return "{:+.2f} ({:+.1f} to {:+.1f}), {}".format(self.points, *self.interval, p)
+        low, high = self.interval
+        return f"{self.points:+.2f} ({low:+.1f} to {high:+.1f}), {p}"
 
 
 def lead(ours: Result, theirs: Result, version: str) -> Lead:

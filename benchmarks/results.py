@@ -80,7 +80,7 @@ def scores(pairs: Sequence[Pair]) -> Result:
     return {
         "strict": {**strict.to_dict(), **{name: round(value, 4) for name, value in strict.metrics.items()}},
         **{name: {"jga": round(s.jga, 4), "intervals": {"jga": s.intervals["jga"]}} for name, s in rest.items()},
-        "jga_by_turns_before_last": [round(_before_last(pairs, back, protocol), 2) for back in range(4)],
+        "jga_by_turns_before_last": [_before_last(pairs, back, protocol) for back in range(4)],
         "by": breakdowns(pairs, protocol),
         "right_by_dialogue": " ".join(f"{right:g}/{turns:g}" for right, turns in strict.by_dialogue["jga"]),
     }
@@ -92,10 +92,11 @@ def by_dialogue(result: Result, version: str) -> list[tuple[float, float]]:
     return [(float(right), float(turns)) for right, turns in ratios]
 
 
-def _before_last(pairs: Sequence[Pair], back: int, protocol: Protocol) -> float:
-    """Dialogues too short to have that turn are skipped."""
+def _before_last(pairs: Sequence[Pair], back: int, protocol: Protocol) -> float | None:
+    """Dialogues too short to have that turn are skipped. None if all are."""
 
     def only(dialogue: Dialogue, states: Sequence[State]) -> Pair:
         return attrs.evolve(dialogue, labels=(dialogue.labels[-1 - back],)), [states[-1 - back]]
 
-    return score_pairs((only(*pair) for pair in pairs if len(pair[1]) > back), protocol).jga
+    turns = [only(*pair) for pair in pairs if len(pair[1]) > back]
+    return round(score_pairs(turns, protocol).jga, 2) if turns else None

@@ -32,7 +32,7 @@ def main(
     out: Annotated[Path | None, Option(metavar="DIR", help="Keep the results here, and leave the docs alone.")] = None,
 ) -> None:
     """Train what is missing, measure the recipes, and write the tables. It goes on where it was stopped."""
-    names, checks, kinds = version or ([] if check else sets.VERSIONS), check or [], by or []
+    names, checks, kinds = version or ([] if check or not recipes else sets.VERSIONS), check or [], by or []
     asked = [("version", names, halves.names()), ("check", checks, list(CHECKS)), ("breakdown", kinds, list(KINDS))]
     raise_all(
         f"unknown {k} {n!r}{did_you_mean(n, known)}" for k, given, known in asked for n in given if n not in known

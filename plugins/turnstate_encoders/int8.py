@@ -1,6 +1,7 @@
 """The `int8` encoder: a saved BERT on ONNX Runtime, for tracking on a CPU."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,7 +39,7 @@ class Int8Encoder(PieceEncoder):
         config = read_document(setup.assets / "config.json")
         named = read_document(setup.assets / "tokenizer_config.json")
         tokenizer = Tokenizer.from_file(str(setup.assets / "tokenizer.json"))
-        marks = [tokenizer.token_to_id(named[mark]) for mark in ("cls_token", "sep_token")]
+        marks: list[Any] = [tokenizer.token_to_id(named[mark]) for mark in ("cls_token", "sep_token")]
         self._take_tokenizer(tokenizer, marks, config["max_position_embeddings"])
         self.width = config["hidden_size"]
 
