@@ -152,38 +152,47 @@ def measure(folder: Path, threads: Sequence[int], count: int) -> dict[str, Any]:
     return json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 3))
 
 
-def _recipes() -> dict[str, Any]:
-    return stored.read("speed").get("recipes", {})
+def _store(name: str, figures: dict[str, Any]) -> None:
+    """The ratios depend on the CPU, so each instruction set keeps its own figures."""
+    processors = stored.read("speed").get("processors", {})
+    processors.setdefault(torch.backends.cpu.get_cpu_capability(), {})[name] = figures
+    stored.write("speed", {"data": DATA, "processors": processors})
+
+
+def _measured() -> list[tuple[str, str, dict[str, Any]]]:
+    processors = stored.read("speed")["processors"]
+    return [(name, cpu, figures) for cpu, recipes in processors.items() for name, figures in recipes.items()]
 
 
 def _turn_table() -> stored.Rows:
     cells = ["{median:.1f}", "{p99:.1f}", "{baseline:.0f}", "{ratio:.1f}", "{growth:.2f}"]
     rows = [
-        [name, threads, *(cell.format(**f, ratio=f["baseline"] / f["median"]) for cell in cells)]
-        for name, figures in _recipes().items()
+        [name, cpu, threads, *(cell.format(**f, ratio=f["baseline"] / f["median"]) for cell in cells)]
+        for name, cpu, figures in _measured()
         for threads, f in figures["threads"].items()
     ]
     header = ["Median, ms", "99th percentile, ms", "Baseline's median, ms", "Times faster", "Turn 30 over turn 3"]
-    return [["Recipe", "Threads", *header], *rows]
+    return [["Recipe", "CPU", "Threads", *header], *rows]
 
 
 def _bulk_table() -> stored.Rows:
+    cells = ["{bulk:.0f}", "{float32_singly:.0f}", "{ratio:.1f}"]
     rows = [
-        [name, threads, f"{f['bulk']:.0f}", f"{f['float32_singly']:.0f}", f"{f['bulk'] / f['float32_singly']:.1f}"]
-        for name, figures in _recipes().items()
+        [name, cpu, threads, *(cell.format(**f, ratio=f["bulk"] / f["float32_singly"]) for cell in cells)]
+        for name, cpu, figures in _measured()
         for threads, f in figures["threads"].items()
     ]
-    return [["Recipe", "Threads", "Bulk, turns a second", "Float32, turn by turn", "Times faster"], *rows]
+    return [["Recipe", "CPU", "Threads", "Bulk, turns a second", "Float32, turn by turn", "Times faster"], *rows]
 
 
 def _start_table() -> stored.Rows:
     cells = ["{seconds:.2f}", "{import_torch_seconds:.2f}", "{ratio:.2f}", "{megabytes:.0f}"]
-    starts = {name: figures["start_up"] for name, figures in _recipes().items()}
+    starts = [(name, cpu, figures["start_up"]) for name, cpu, figures in _measured()]
     rows = [
-        [name, *(cell.format(**f, ratio=f["seconds"] / f["import_torch_seconds"]) for cell in cells)]
-        for name, f in starts.items()
+        [name, cpu, *(cell.format(**f, ratio=f["seconds"] / f["import_torch_seconds"]) for cell in cells)]
+        for name, cpu, f in starts
     ]
-    return [["Recipe", "First state, s", "`import torch`, s", "Ratio", "Peak memory, MB"], *rows]
+    return [["Recipe", "CPU", "First state, s", "`import torch`, s", "Ratio", "Peak memory, MB"], *rows]
 
 
 def main(
@@ -195,8 +204,7 @@ def main(
     registry, threads = Registry(), threads or sorted({1, torch.get_num_threads()})
     plans = [models.plan(source, registry) for source in recipes or ["default"]]
     for name, folder in {plan.name: models.trained(plan, registry) for plan in plans}.items():
-        figures = measure(folder, threads, dialogues)
-        stored.write("speed", {"data": DATA, "recipes": {**_recipes(), name: figures}})
+        _store(name, measure(folder, threads, dialogues))
     tables = {"speed-turn": _turn_table, "speed-bulk": _bulk_table, "speed-start": _start_table}
     stored.rewrite_tables(tables)
     print("\n".join(stored.markdown(table()) for table in tables.values()))
