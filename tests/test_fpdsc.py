@@ -16,7 +16,7 @@ from turnstate.kit import KnownValues
 from turnstate.scoring.evaluation import predict
 from turnstate.scoring.score import score_pairs
 from turnstate.training.objective import Objective
-from turnstate_fpdsc.layers import Gate
+from turnstate_fpdsc.layers import Attention, Gate
 
 VARIANTS = ["base", "turn", "passage", "dual", "single", "no-gate"]
 RECORDS = dialogue_records()
@@ -69,6 +69,13 @@ def test_a_gate_forced_to_0_or_1_gives_exactly_one_source(bias, source):
     gate, sources = Gate(8), torch.randn(2, 3, 8)
     torch.nn.init.constant_(gate.bias, bias)
     assert torch.equal(gate.mix(*sources)[0], sources[source])
+
+
+@torch.no_grad()
+def test_a_new_attention_passes_on_what_it_attends_to():
+    attention, tokens = Attention(6, 16, 8, heads=2), torch.randn(3, 16)
+    read = attention(torch.randn(3, 6), attention.source(tokens), visible=torch.eye(3, dtype=torch.bool))
+    torch.testing.assert_close(read, tokens[:, :8])
 
 
 @torch.no_grad()

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from turnstate.stages import Belief, Context, Fuser, Gold, Memory, Setup
 from turnstate_fpdsc.labels import previous_pairs, slot_vectors
-from turnstate_fpdsc.layers import Attention, Gate
+from turnstate_fpdsc.layers import Attention, Gate, passing
 from turnstate_fpdsc.passage import Passage
 
 
@@ -40,7 +40,7 @@ class FusionGates(Fuser):
             self.slot_norm = nn.LayerNorm(labels)
             self.turn_attention = Attention(labels, labels, width, heads)
             if options.variant == "no-gate":
-                self.as_source = nn.Linear(width, 2 * width)
+                self.as_source = passing(nn.Linear(width, 2 * width), width)
             else:
                 self.turn_gate = Gate(width)
         sizes = {name: getattr(options, name) for name in ("layers", "heads", "feed_forward", "dropout", "history")}

@@ -6,6 +6,16 @@ from torch import Tensor, nn
 from turnstate import TurnstateError
 
 
+def passing(layer: nn.Linear, first_output: int = 0) -> nn.Linear:
+    """The layer, starting as a copy of its input from `first_output` on.
+
+    Tokens and labels share a space, so attending to a value's tokens then lowers the loss from the first step.
+    """
+    nn.init.eye_(layer.weight[first_output:])
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
 class Attention(nn.Module):
     """Multi-head attention whose keys and values are projected apart, so that they can be kept."""
 
@@ -15,9 +25,9 @@ class Attention(nn.Module):
             raise TurnstateError(f"features of width {width} cannot be shared among {heads} heads")
         self.heads = heads
         self.query = nn.Linear(query_width, width)
-        self.source = nn.Linear(source_width, 2 * width)
+        self.source = passing(nn.Linear(source_width, 2 * width), width)
         """Gives keys and values side by side."""
-        self.out = nn.Linear(width, width)
+        self.out = passing(nn.Linear(width, width))
 
     def forward(self, queries: Tensor, sources: Tensor, visible: Tensor | None = None) -> Tensor:
         """(..., queries, width). `sources` (..., keys, 2 * width) has been through `self.source`.

@@ -25,6 +25,7 @@ from turnstate.stages import (
     Setup,
 )
 from turnstate_fpdsc.labels import value_vectors
+from turnstate_fpdsc.layers import passing
 from turnstate_fpdsc.values import candidate_values, save_values
 
 _NEVER = -1e9
@@ -52,7 +53,8 @@ class NearestValue(Fuser):
     def __init__(self, options: NearestOptions, setup: Setup) -> None:
         super().__init__(options, setup)
         width = setup.encoder_width
-        self.output = nn.Sequential(nn.Dropout(options.dropout), nn.Linear(self.width, width), nn.LayerNorm(width))
+        widening = passing(nn.Linear(self.width, width))
+        self.output = nn.Sequential(nn.Dropout(options.dropout), widening, nn.LayerNorm(width))
         self.weight = nn.Parameter(torch.zeros(())) if "candidates" in setup.provided else None
         """Of the distance beside an extractor's log-probability."""
         self._values = candidate_values(setup) if self.weight is None else {}

@@ -23,10 +23,11 @@ class _Layer(nn.Module):
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.attention = Attention(width, width, width, heads)
-        self.feed_forward = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, feed_forward), nn.ReLU(), nn.Linear(feed_forward, width)
-        )
+        narrowing = nn.Linear(feed_forward, width)
+        self.feed_forward = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, feed_forward), nn.ReLU(), narrowing)
         self.dropout = nn.Dropout(dropout)
+        for last in (self.attention.out, narrowing):
+            nn.init.normal_(last.weight, std=0.01)  # so that the layer at first changes its input little
 
     def forward(self, turns: Tensor, past: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
         normed = self.norm(turns)
