@@ -113,6 +113,9 @@ class Bench:
         inherited = manifest["parent"] and not any(extractor in recipe.learners(phase) for phase in last_phase)
         key = (manifest["parent"] if inherited else manifest["id"], repr(recipe.options[extractor]))
         tracker.model.components[extractor].cache = self._caches.setdefault(key, {})
+        for encoder in recipe.stages.encoder:
+            if getattr(recipe.options[encoder], "disk_cache", False):
+                tracker.model.components[encoder].cache = {}
         return tracker, _heading(subject, tracker, manifest)
 
 
