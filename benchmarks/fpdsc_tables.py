@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 import results
-from cells import checked, figure
+from cells import checked, figure, gain
 from results import Result
 from stored import Rows
 
@@ -28,6 +28,19 @@ _TEACHER = {
 }
 _TEACHER_ON_GOLD = {"turn": "69.13 / 65.82", "passage": "66.84 / 61.92", "dual": "70.22 / 67.17"}
 _STRESS = {"base": "2.84 / 46.63", "turn": "22.87 / 57.85", "passage": "23.98 / 62.23", "dual": "25.22 / 70.85"}
+_CLAIMS = [
+    ("The turn-level gate helps", "turn", "base", "+2.97"),
+    ("The passage-level gate helps", "passage", "base", "+0.95"),
+    ("The turn-level gate helps more", "turn", "passage", "+2.02"),
+    ("Both gates beat one", "dual", "turn", "+1.19"),
+    ("Both gates beat one", "dual", "passage", "+3.21"),
+    ("A gate beats attention alone", "turn", "no-gate", "+8.64"),
+    ("All earlier states beat the last alone", "turn", "single", "+1.18"),
+    ("Scheduled sampling helps", "turn", "turn/after-teacher", "+3.80"),
+    ("Scheduled sampling helps", "passage", "passage/after-teacher", "+3.46"),
+    ("Scheduled sampling helps", "dual", "dual/after-teacher", "+4.99"),
+]
+"""A claim, the model that it puts ahead, the one behind, and the paper's lead on 2.1's test."""
 
 
 def _on_gold(result: Result, version: str) -> str:
@@ -46,6 +59,14 @@ def _dual() -> Rows:
     return [["Recipe", "2.1, `strict`", "2.1, `in-ontology`", "The paper"], row]
 
 
+def _claims() -> Rows:
+    def row(claim: str, ahead: str, behind: str, paper: str) -> list[str]:
+        one, other = (results.read(f"fpdsc-frozen-{name}") for name in (ahead, behind))
+        return [claim, f"{ahead} over {behind}", gain(one, other, "2.1-dev"), gain(one, other, "2.1"), paper]
+
+    return [["Claim", "Lead", "2.1-dev", "2.1", "The paper, 2.1"], *(row(*claim) for claim in _CLAIMS)]
+
+
 def _stress() -> Rows:
     recipes = {f"fpdsc-frozen-{v}": _STRESS.get(v, "") for v in _VARIANTS} | {"fpdsc-dual": "", "default": ""}
     rows = [
@@ -61,5 +82,6 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "fpdsc-teacher": lambda: _variants("/after-teacher", figure, _TEACHER),
     "fpdsc-sampled-gold": lambda: _variants("", _on_gold, {}),
     "fpdsc-teacher-gold": lambda: _variants("/after-teacher", _on_gold, _TEACHER_ON_GOLD),
+    "fpdsc-claims": _claims,
     "fpdsc-stress": _stress,
 }

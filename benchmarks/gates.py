@@ -41,12 +41,13 @@ def main(
     maps = [(name, t.schema, *gate) for name, t in trackers.items() for gate in gates(t, chosen).items()]
     if not maps:
         raise TurnstateError("none of the models has a fusion gate")
-    figure = Figure(figsize=(4 * len(maps), 7), layout="constrained")
+    figure = Figure(figsize=((1.7 + len(chosen.turns) / 5) * len(maps) + 1, 7), layout="constrained")
     for axes, (name, schema, gate, shares) in zip(figure.subplots(1, len(maps), squeeze=False)[0], maps, strict=True):
         image = axes.imshow(shares.numpy(), cmap="Blues", vmin=0, vmax=1, aspect="auto")
         axes.set_title(f"{name}\n{gate}", parse_math=False)
         axes.set_yticks(range(len(schema)), [slot.id for slot in schema], parse_math=False)
         axes.set_xticks(range(shares.shape[1]), [str(turn + 1) for turn in range(shares.shape[1])])
+        axes.tick_params(labelsize="small")
         axes.set_xlabel("Turn")
     figure.colorbar(image, label="Share of the previous state")
     figure.savefig(out)
