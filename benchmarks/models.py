@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Hashable
 from pathlib import Path
+from typing import Any
 
 import attrs
 
@@ -19,6 +21,9 @@ from turnstate.kit import cache_folder
 from turnstate.training.run import Run, train
 
 _DATA_NAMES = {"train": "2.1 train", halves.TRAINING: "half of 2.1 dev"}
+
+_READS: dict[Hashable, Any] = {}
+"""Recipes with one parent train on the same output of its extractor, which is most of their cost."""
 
 
 def recipe_hash(recipe: Recipe) -> str:
@@ -101,7 +106,7 @@ def trained(plan: Plan, registry: Registry) -> Path:
                 resume=True,
             )
             with ProgressBar() as bar:
-                train(run, registry, bar)
+                train(run, registry, bar, _READS)
     return folder
 
 

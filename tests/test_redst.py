@@ -1,14 +1,19 @@
 import json
+from unittest import mock
 
 import pytest
 import torch
 
 import turnstate
 from helpers import NAMES, assistant, dialogue, dialogue_records, run_cli, states, user
-from turnstate import Dialogue, Session, TurnstateError
+from turnstate import Dialogue, Registry, Session, TurnstateError
+from turnstate.assembly.resolve import load_recipe
 from turnstate.scoring.evaluation import predict
 from turnstate.scoring.score import score_pairs
+from turnstate.training import run as training
 from turnstate.training.objective import Objective, outputs_of
+from turnstate.training.trainer import Silence
+from turnstate_redst.generator import Generator
 from turnstate_redst.passages import passages_of
 from turnstate_redst.targets import targets
 
@@ -75,6 +80,23 @@ def test_an_updater_learns_to_delete_behind_the_same_extractor(extractor, learnt
     torch.testing.assert_close({name: other.model.state_dict()[name] for name in shared}, shared)
     phases = json.loads((learnt / "manifest.json").read_text())["phases"]
     assert [(phase["name"], phase["dialogues"]) for phase in phases] == [("extractor", 22), ("updater", 2)]
+
+
+def test_runs_behind_one_extractor_share_what_it_read(project, tiny_encoder, extractor, database, tmp_path):
+    def weights(out, reads, *settings):
+        shared = [f"options.transformers.model={tiny_encoder}", "training.precision=float32", "phases.updater.steps=2"]
+        recipe = load_recipe("redst-gru", Registry(), [*shared, *settings])
+        files = {"data": project / "train.jsonl", "schema": project / "schema.toml", "database": database}
+        run = training.Run(recipe=recipe, parent=str(extractor), out=tmp_path / out, **files)
+        training.train(run, Registry(), Silence(), reads)
+        return turnstate.load(run.out, database=database).model.state_dict()
+
+    reads = {}
+    weights("retrained", reads, "phases.updater.learn=['extractor', 'updater']")
+    assert not reads
+    first = weights("first", reads)
+    with mock.patch.object(Generator, "answer", side_effect=AssertionError("read again")):
+        torch.testing.assert_close(weights("second", reads), first)
 
 
 def test_a_batch_turn_by_turn_and_a_restored_session_agree(learnt, database):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from turnstate.reading import dialogue_reader, read_database, read_dialogues, re
 from turnstate.scoring.score import Score
 from turnstate.training.batches import held_out
 from turnstate.training.checkpoint import Checkpoint
-from turnstate.training.start import check_same_encoder, starting_model
+from turnstate.training.start import check_same_encoder, reused_stages, starting_model
 from turnstate.training.trainer import Reporter, Silence, Trainer, new_accelerator
 
 _WEAKEST_SLOTS = 5
@@ -52,7 +52,8 @@ def fingerprint(dialogues: Iterable[Dialogue]) -> str:
     return digest.hexdigest()
 
 
-def train(run: Run, registry: Registry, reporter: Reporter) -> None:
+def train(run: Run, registry: Registry, reporter: Reporter, reads: dict[Hashable, Any] | None = None) -> None:
+    """Runs that are given the same `reads` share what the extractor that they reuse has read."""
     _check_writable(run.out, overwrite=run.overwrite)
     accelerator = new_accelerator()
     reporter = reporter if accelerator.is_main_process else Silence()
@@ -89,7 +90,12 @@ def train(run: Run, registry: Registry, reporter: Reporter) -> None:
         reporter.say("No dev split, so no scores as it goes; --dev gives one.")
 
     model = starting_model(recipe, schema, dialogues, registry, database, parent, parent_folder, len(done))
-    augment = recipe.training.augment
+    reads, augment = {} if reads is None else reads, recipe.training.augment
+    caches = {
+        each.name: reads.setdefault((manifest["id"], repr(recipe.options[each.name]), recipe.training.precision), {})
+        for each in (reused_stages(recipe, parent, len(done)) if parent and schema == parent.schema else ())
+        if each.stage == "extractor"
+    }
     trainer = Trainer(
         model=model,
         train=dialogues,
@@ -99,6 +105,7 @@ def train(run: Run, registry: Registry, reporter: Reporter) -> None:
         checkpoint=checkpoint,
         reporter=reporter,
         accelerator=accelerator,
+        caches=caches,
     )
     phases = trainer.run(done, resume=run.resume and checkpoint.path.exists())
     accelerator.end_training()

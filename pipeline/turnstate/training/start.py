@@ -31,7 +31,7 @@ def starting_model(
     phases_done: int = 0,
 ) -> Model:
     set_seed(recipe.training.seed)
-    reused = _reused(recipe, parent, phases_done) if parent else []
+    reused = reused_stages(recipe, parent, phases_done) if parent else []
     if parent and schema == parent.schema and any(_writes_values(component) for component in reused):
         known = parent.known  # new spellings would change what the reused extractor gives
     else:
@@ -50,7 +50,7 @@ def check_same_encoder(recipe: Recipe, parent: Recipe) -> None:
             raise TurnstateError(f"--from: options.{name}.model is {ours!r}, but that model was built on {theirs!r}")
 
 
-def _reused(recipe: Recipe, parent: Model, phases_done: int) -> list[Component[Any, Any]]:
+def reused_stages(recipe: Recipe, parent: Model, phases_done: int) -> list[Component[Any, Any]]:
     """The parent's trained stages that learn no more. They need the encoder that they were trained on, frozen."""
     left = list(recipe.phases.items())[phases_done:]
     learning = {name: phase for phase, settings in left for name in recipe.learners(settings)}

@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import attrs
@@ -80,6 +80,8 @@ class Trainer:
     checkpoint: Checkpoint
     reporter: Reporter
     accelerator: Accelerator
+    caches: Mapping[str, dict[Any, Any]] = attrs.field(factory=dict)
+    """For components that no phase changes: caches that outlast a phase."""
     kept: dict[str, dict[str, torch.Tensor]] = attrs.field(factory=dict, init=False)
     """The weights after each phase that asks to be kept."""
     score: Score | None = attrs.field(default=None, init=False)
@@ -112,7 +114,7 @@ class Trainer:
         optimiser = self._optimiser(name, phase, learners, trainable)
         order = list(self.model.components)
         for n, component in enumerate(self.model.components.values()):
-            component.cache = {} if phase.cache and n < order.index(learners[0]) else None
+            component.cache = self.caches.get(order[n], {}) if phase.cache and n < order.index(learners[0]) else None
         if optimiser_state:
             optimiser.load_state_dict(optimiser_state)
         if phase.only_if_better and self.dev:
