@@ -6,14 +6,17 @@ import torch
 
 import turnstate
 from helpers import NAMES, assistant, dialogue, dialogue_records, run_cli, states, user
-from turnstate import Dialogue, Registry, Session, TurnstateError
+from turnstate import Dialogue, Registry, Schema, Session, Slot, Tracker, TurnstateError
+from turnstate.assembly.model import Model
 from turnstate.assembly.resolve import load_recipe
+from turnstate.kit import KnownValues
 from turnstate.scoring.evaluation import predict
 from turnstate.scoring.score import score_pairs
 from turnstate.training import run as training
 from turnstate.training.objective import Objective, outputs_of
 from turnstate.training.trainer import Silence
-from turnstate_redst.generator import Generator
+from turnstate_redst.generator import Answer, Generator
+from turnstate_redst.guesses import nearest_listed
 from turnstate_redst.passages import passages_of
 from turnstate_redst.targets import targets
 
@@ -148,6 +151,39 @@ def test_standard_times_keep_the_way_back_to_the_message():
     assert passage.text == "from 19:00 to 23:30 at old mill"
     spans = [passage.evidence(start, end) for start, end in [(0, 4), (5, 10), (14, 19), (23, 31)]]
     assert [turn.user.text[span.start : span.end] for span in spans] == ["from", "7pm", "11.30 p.m.", "old mill"]
+
+
+@pytest.mark.parametrize(
+    ("values", "said", "meant"),
+    [
+        (("cheap", "moderate", "expensive"), "Moderately", "moderate"),
+        (("cheap", "moderate", "expensive"), "cheapest", "cheap"),
+        (("cheap", "moderate", "expensive"), "price", None),
+        (("north", "south", "centre"), "center", "centre"),
+        (("north", "south", "centre"), "southern", "south"),
+        (("monday", "tuesday", "thursday"), "teusday", "tuesday"),
+        (("monday", "tuesday", "sunday"), "day", None),
+        (("2", "3", "4"), "three", "3"),
+        (("2", "3", "4"), "nine", None),
+    ],
+)
+def test_other_words_for_a_listed_value(values, said, meant):
+    assert nearest_listed(Slot(id="a-b", kind="category", values=values), said) == meant
+
+
+@pytest.mark.parametrize("references", [False, True])
+def test_a_value_that_no_span_gives_may_be_another_domains(tiny_encoder, references):
+    areas = {"kind": "category", "values": ("north", "south")}
+    schema = Schema([Slot(id="table-area", **areas), Slot(id="room-area", **areas), Slot(id="room-name")])
+    settings = [f"options.transformers.model={tiny_encoder}", "options.redst-span.threshold=0"]
+    recipe = load_recipe(
+        "redst-rule", Registry(), [*settings, f"options.redst-span.references={json.dumps(references)}"]
+    )
+    tracker = Tracker(Model(recipe, schema, KnownValues(), Registry()).eval())
+    turns = dialogue(user("a room in the same area")).turns
+    with mock.patch.object(Generator, "answer", lambda _, encoder, questions: [Answer([], 0.9) for _ in questions]):
+        (state,) = tracker.rollout.states_after(turns, [{"table-area": "north"}])
+    assert state == {"table-area": "north", **({"room-area": "north"} if references else {})}
 
 
 def test_only_the_assistants_acts_are_read():

@@ -10,7 +10,8 @@ from attrs.validators import ge, gt, le, lt
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from turnstate.kit import Turn
+from turnstate import Schema, Slot
+from turnstate.kit import State, Turn
 from turnstate.stages import (
     FIRST_VALUE,
     KEEP,
@@ -22,10 +23,12 @@ from turnstate.stages import (
     Extractor,
     Gold,
     Memory,
+    Proposal,
     Setup,
 )
 from turnstate_redst.filter import Filter
-from turnstate_redst.generator import Example, Generator, Question, query
+from turnstate_redst.generator import Answer, Decoding, Example, Generator, Question, query
+from turnstate_redst.guesses import referred_to
 from turnstate_redst.passages import Passage, passages_of
 from turnstate_redst.targets import Target, targets
 
@@ -41,6 +44,12 @@ class SpanOptions:
     """Rewrite `7:30pm` as `19:30` before the generator reads it."""
     system_acts: bool = False
     """Also read the values in assistant messages' `acts`."""
+    near_values: bool = False
+    """Read `moderately` or `three` as the category's listed value."""
+    faint_spans: bool = False
+    """Let the gate alone say whether there is a value, however unsure the tags are."""
+    references: bool = False
+    """Where the gate expects a value and no span gives one, propose other domains' values for the same thing."""
     negatives: int = attrs.field(default=1, validator=ge(0))
     """Slots outside the turn belief that each turn trains on, drawn by how likely the filter finds them."""
     threshold: float = attrs.field(default=0.02, validator=[ge(0), le(1)])
@@ -76,7 +85,9 @@ class SpanExtractor(Extractor):
         super().__init__(options, setup)
         self.width = setup.encoder_width
         self.filter = Filter(setup.schema, self.width, options.threshold)
-        self.generator = Generator(setup.schema, setup.known, self.width, options.dropout)
+        faintest, convincing = (0.02, 0.02) if options.faint_spans else (0.05, 0.5)
+        decoding = Decoding(near_values=options.near_values, faintest=faintest, convincing=convincing)
+        self.generator = Generator(setup.schema, setup.known, self.width, options.dropout, decoding)
         self._fixed_queries: Tensor | None = None
 
     def train(self, mode: bool = True) -> Self:
@@ -112,7 +123,11 @@ class SpanExtractor(Extractor):
         assert context.encoder is not None
         cells = [(b, t, s) for b, t, s in filtered.passed.nonzero().tolist()]
         questions = [Question(context.schema.slots[s], filtered.passages[b][t]) for b, t, s in cells]
-        answers = self.cached(questions, functools.partial(self.generator.answer, context.encoder))
+        read = self.cached(questions, functools.partial(self.generator.answer, context.encoder))
+        answers = [
+            answer.values + self._references(answer, question.slot, context.previous[b][t], context.schema)
+            for (b, t, _), question, answer in zip(cells, questions, read, strict=True)
+        ]
         operations = torch.zeros(*context.shape, FIRST_VALUE, device=context.device)
         operations[..., KEEP] = 1
         nones = [max(0.0, 1 - sum(chance for _, chance in answer)) for answer in answers]
@@ -120,6 +135,10 @@ class SpanExtractor(Extractor):
         routes = [(cell, proposal) for cell, answer in zip(cells, answers, strict=True) for proposal, _ in answer]
         chances = operations.new_tensor([chance for answer in answers for _, chance in answer])
         return Candidates.from_routes(context, operations, routes, chances)
+
+    def _references(self, answer: Answer, slot: Slot, state: State, schema: Schema) -> list[tuple[Proposal, float]]:
+        values = referred_to(slot, state, schema) if self.options.references and answer.unspelt else []
+        return [(Proposal(value), answer.unspelt / len(values)) for value in values]
 
     def loss(self, output: Belief, context: Context, gold: Gold) -> Tensor:
         assert context.encoder is not None

@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy
 from turnstate import Schema, Slot
 from turnstate.kit import DONTCARE, KnownValues, closest_run, words_of
 from turnstate.stages import Encoder, Offsets, Proposal, Reading
+from turnstate_redst.guesses import nearest_listed
 from turnstate_redst.passages import Passage
 
 GENERATE, YES, NO, INDIFFERENT, NONE = range(5)
@@ -19,7 +20,6 @@ UNKNOWN = -100
 """A target that adds nothing to the loss."""
 
 _GATES = {"yes": YES, "true": YES, "no": NO, "false": NO}
-_FAINTEST_START = 0.05
 _PASSES_AT_ONCE = 256
 
 
@@ -37,14 +37,25 @@ class Example:
     weight: float = 1.0
 
 
-Answer = list[tuple[Proposal, float]]
-"""Values and their probabilities. The rest of the probability is `none`."""
+class Answer(NamedTuple):
+    values: list[tuple[Proposal, float]]
+    unspelt: float
+    """The probability of a value that no span gives. What is left is `none`."""
+
+
+@attrs.frozen(kw_only=True)
+class Decoding:
+    near_values: bool
+    faintest: float
+    """The least probability of S that starts a span."""
+    convincing: float
+    """Spans whose probabilities add up to this share all of the gate's `generate`."""
 
 
 class Generator(nn.Module):
-    def __init__(self, schema: Schema, known: KnownValues, width: int, dropout: float) -> None:
+    def __init__(self, schema: Schema, known: KnownValues, width: int, dropout: float, decoding: Decoding) -> None:
         super().__init__()
-        self.known = known
+        self.known, self.decoding = known, decoding
         self.domain_names = list(dict.fromkeys(slot.domain for slot in schema))
         self.dropout = nn.Dropout(dropout)
         self.domains = Offsets(self.domain_names, width)
@@ -108,18 +119,18 @@ class Generator(nn.Module):
                 slot = question.slot
                 listed = [value for value in slot.values if _gate(slot, [value]) in (YES, NO)]
                 spans = list(self._spans(question, reading, tag))
-                total = max(0.5, sum(chance for _, chance in spans))
-                answers.append(
-                    [(Proposal(value), gate[_gate(slot, [value])]) for value in (DONTCARE, *listed)]
-                    + [(proposal, gate[GENERATE] * chance / total) for proposal, chance in spans]
-                )
+                found = sum(chance for _, chance in spans)
+                share = gate[GENERATE] / max(found, self.decoding.convincing)
+                values = [(Proposal(value), gate[_gate(slot, [value])]) for value in (DONTCARE, *listed)]
+                values += [(proposal, share * chance) for proposal, chance in spans]
+                answers.append(Answer(values, max(0.0, gate[GENERATE] - share * found)))
         return answers
 
     def _spans(self, question: Question, reading: Reading, tags: Tensor) -> Iterator[tuple[Proposal, float]]:
         """Each likely S with the I tags after it, widened to whole words, if the slot can take what they say."""
         best, starts = tags.argmax(-1).tolist(), tags[:, START].tolist()
         for first, (owner, chance) in enumerate(zip(reading.text, starts, strict=True)):
-            if owner < 0 or chance < _FAINTEST_START:
+            if owner < 0 or chance < self.decoding.faintest:
                 continue
             last = first
             while reading.text[last + 1] == owner and best[last + 1] == INSIDE:
@@ -127,8 +138,12 @@ class Generator(nn.Module):
             passage, start, end = question.passages[owner], reading.offsets[first][0], reading.offsets[last][1]
             if words := [(left, right) for left, right in words_of(passage.text).spans if left < end and right > start]:
                 start, end = words[0][0], words[-1][1]
-                if (value := self.known.write(question.slot, passage.text[start:end])) is not None:
+                if (value := self._value(question.slot, passage.text[start:end])) is not None:
                     yield Proposal(value, passage.evidence(start, end)), chance
+
+    def _value(self, slot: Slot, said: str) -> str | None:
+        near = self.decoding.near_values and slot.kind == "category"
+        return self.known.write(slot, said) or (nearest_listed(slot, said) if near else None)
 
 
 def query(slot: Slot) -> str:
