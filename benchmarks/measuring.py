@@ -40,9 +40,10 @@ CHECKS: dict[str, Callable[[Tracker], Mapping[str, Any]]] = {
     "related-slots": stress.related_slots,
     "extractor-dev": functools.partial(redst.extractor_on, name="2.1-dev"),
     "extractor-test": functools.partial(redst.extractor_on, name="2.1"),
+    "overrulings": redst.overrulings,
 }
 
-_CHECKS_ON_DEV = ("typed-text", "invented-names", "gold-previous", "extractor-dev")
+_CHECKS_ON_DEV = ("typed-text", "invented-names", "gold-previous", "extractor-dev", "overrulings")
 
 Figure = tuple[str, str]
 """`sets` or `checks`, and a name."""

@@ -1,4 +1,4 @@
-"""Measurements of ReDST's own parts: the filter, the turn beliefs and the mapping to the graph."""
+"""Measurements of ReDST's own parts: the filter, the turn beliefs, the mapping to the graph and the updater."""
 
 from collections import Counter
 from typing import Any
@@ -8,7 +8,8 @@ import torch
 import sets
 from turnstate import Tracker, TurnstateError
 from turnstate.kit import DONTCARE
-from turnstate.training.objective import outputs_of
+from turnstate.tracking.rollout import previous_states
+from turnstate.training.objective import outputs_of, passes
 from turnstate_graph.graph import EntityGraph
 from turnstate_graph.mapping import Mapper
 from turnstate_redst.targets import targets
@@ -53,3 +54,26 @@ def extractor_on(tracker: Tracker, name: str) -> dict[str, Any]:
         "names_mapped": percent(counts["mapped names"], counts["names"]),
         "others_mapped": percent(counts["mapped others"], counts["others"]),
     }
+
+
+@torch.no_grad()
+def overrulings(tracker: Tracker) -> dict[str, int]:
+    """On dev and on its own states: how often the updater departs from the top candidate, and to what effect.
+
+    `wrong` counts slots on every turn; `beyond_help`, those that neither keep, update nor delete puts right.
+    """
+    model, counts = tracker.model, Counter[str](mended=0, spoilt=0, wrong=0, beyond_help=0)
+    reasoner, (updater,) = model.recipe.stages.reasoner[-1], model.recipe.stages.updater
+    for dialogue, session in tracker.track(sets.read("2.1-dev")):
+        stretches = passes(model, updater, [dialogue], [previous_states(session.turns)], sets.database())
+        for outputs, context, (labels,) in stretches:
+            top = {(t, edit.slot): edit.value for (_, t, _), edit in outputs[reasoner].candidates.changes(context)}
+            for t, (held, edits) in enumerate(zip(context.previous[0], outputs[updater].edits[0], strict=True)):
+                chosen, label = {edit.slot: edit.value for edit in edits}, labels[t] or {}
+                for slot in model.schema:
+                    kept = held.get(slot.id)
+                    outcomes = chosen.get(slot.id, kept), top.get((t, slot.id), kept), kept, None
+                    ours, rule, *others = (slot.agrees(value, label.get(slot.id)) for value in outcomes)
+                    counts.update(mended=ours > rule, spoilt=rule > ours, wrong=not ours)
+                    counts.update(beyond_help=not any([ours, rule, *others]))
+    return dict(counts)

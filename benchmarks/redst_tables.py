@@ -22,6 +22,24 @@ def _graph_gain() -> Rows:
     return [["Updater", "Ours", "The paper"], ["MLP", of("redst-mlp"), "+0.4"], ["GRU", of("redst-gru"), "+0.2"]]
 
 
+def _overrulings() -> Rows:
+    def row(recipe: str) -> list[str]:
+        result = results.read(recipe)
+        found = result.get("checks", {}).get("overrulings")
+        counts = (f"{found[key]:,}" if found else NOT_RUN for key in ("mended", "spoilt", "wrong", "beyond_help"))
+        return [recipe, gain(result, results.read("redst-rule"), "2.1-dev"), *counts]
+
+    heading = [
+        "On dev",
+        "Lead over `redst-rule`",
+        "Slots mended",
+        "Slots spoilt",
+        "Slots wrong",
+        "Of those, beyond help",
+    ]
+    return [heading, row("redst-mlp"), row("redst-gru")]
+
+
 def _last_turns() -> Rows:
     ours = results.read("redst-gru").get("sets", {}).get("2.1", {}).get("jga_by_turns_before_last")
     return [
@@ -56,6 +74,7 @@ def _extractor() -> Rows:
 TABLES = {
     "redst-accuracy": _redst_accuracy,
     "redst-graph-gain": _graph_gain,
+    "redst-overrulings": _overrulings,
     "redst-last-turns": _last_turns,
     "redst-extractor": _extractor,
 }
