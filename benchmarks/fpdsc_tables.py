@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping
 
 import results
-from cells import checked, figure, gain
+from cells import NOT_RUN, checked, figure, gain
+from paired import stress_lead
 from results import Result
 from stored import Rows
 
 _VARIANTS = ("base", "turn", "passage", "dual", "single", "no-gate")
+_STRESS_TESTS = ("deleted-values", "related-slots")
 _SETS = ("2.1-dev", "2.1", "2.0")
 
 # The paper's figures, in the order of _SETS.
@@ -68,12 +70,23 @@ def _claims() -> Rows:
 
 
 def _stress() -> Rows:
-    recipes = {f"fpdsc-frozen-{v}": _STRESS.get(v, "") for v in _VARIANTS} | {"fpdsc-dual": "", "default": ""}
+    ours = {variant: results.read(f"fpdsc-frozen-{variant}") for variant in _VARIANTS}
     rows = [
-        [name, *(checked(results.read(name), "2.1", c, "success") for c in ("deleted-values", "related-slots")), paper]
-        for name, paper in recipes.items()
+        [variant, *(checked(result, "2.1", check, "success") for check in _STRESS_TESTS), _STRESS.get(variant, "")]
+        for variant, result in ours.items()
     ]
-    return [["Recipe", "Deleted values", "Related slots", "The paper"], *rows]
+    return [["Variant", "Deleted values", "Related slots", "The paper"], *rows]
+
+
+def _stress_leads() -> Rows:
+    both = results.read("default"), results.read("fpdsc-dual")
+
+    def row(check: str, version: str) -> list[str]:
+        figures = [checked(result, version, check, "success") for result in both]
+        return [check, version, *figures, str(stress_lead(*both, check, version) or NOT_RUN)]
+
+    rows = [row(check, version) for check in _STRESS_TESTS for version in ("2.1", "2.4")]
+    return [["Test", "Labels", "default", "fpdsc-dual", "Lead"], *rows]
 
 
 TABLES: dict[str, Callable[[], Rows]] = {
@@ -84,4 +97,5 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "fpdsc-teacher-gold": lambda: _variants("/after-teacher", _on_gold, _TEACHER_ON_GOLD),
     "fpdsc-claims": _claims,
     "fpdsc-stress": _stress,
+    "fpdsc-stress-leads": _stress_leads,
 }

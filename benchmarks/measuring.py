@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 from filelock import Timeout
 
+import confidence
 import halves
 import models
 import redst
@@ -38,12 +39,14 @@ CHECKS: dict[str, Callable[[Tracker], Mapping[str, Any]]] = {
     "gold-previous": gold_previous,
     "deleted-values": stress.deleted_values,
     "related-slots": stress.related_slots,
+    "confidence-dev": functools.partial(confidence.on, name="2.4-dev-sample"),
+    "confidence-test": functools.partial(confidence.on, name="2.4"),
     "extractor-dev": functools.partial(redst.extractor_on, name="2.1-dev"),
     "extractor-test": functools.partial(redst.extractor_on, name="2.1"),
     "overrulings": redst.overrulings,
 }
 
-_CHECKS_ON_DEV = ("typed-text", "invented-names", "gold-previous", "extractor-dev", "overrulings")
+_CHECKS_ON_DEV = ("typed-text", "invented-names", "gold-previous", "confidence-dev", "extractor-dev", "overrulings")
 
 Figure = tuple[str, str]
 """`sets` or `checks`, and a name."""

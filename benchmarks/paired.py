@@ -1,18 +1,21 @@
 """A paired test between two stored results, on the same dialogues."""
 
+from collections.abc import Sequence
+
 import attrs
 import numpy as np
 
-from results import Result, by_dialogue
+from results import Result, ratios
 from turnstate import TurnstateError
 from turnstate.scoring.bootstrap import interval, percentage
+from turnstate.scoring.metrics import Ratio
 
 _PERMUTATIONS = 9_999
 
 
 @attrs.frozen
 class Lead:
-    """In points of `strict` joint goal accuracy."""
+    """In percentage points."""
 
     points: float
     interval: tuple[float, float]
@@ -25,10 +28,23 @@ class Lead:
 
 
 def lead(ours: Result, theirs: Result, version: str) -> Lead:
-    """The interval is a paired bootstrap's. For the two-sided p, each dialogue's two scores change places at random."""
+    """In `strict` joint goal accuracy."""
     if ours["sets"][version]["sha256"] != theirs["sets"][version]["sha256"]:
         raise TurnstateError(f"{ours['recipe']} and {theirs['recipe']} were scored on different copies of {version}")
-    one, other = by_dialogue(ours, version), by_dialogue(theirs, version)
+    return _lead(*(ratios(result["sets"][version]["right_by_dialogue"]) for result in (ours, theirs)))
+
+
+def stress_lead(ours: Result, theirs: Result, check: str, version: str) -> Lead | None:
+    """In a stress test, by source dialogue. None unless both were measured, with the same counts of cases."""
+    one, other = (
+        ratios(result.get("checks", {}).get(check, {}).get(version, {}).get("by_source_dialogue", ""))
+        for result in (ours, theirs)
+    )
+    return _lead(one, other) if one and [cases for _, cases in one] == [cases for _, cases in other] else None
+
+
+def _lead(one: Sequence[Ratio], other: Sequence[Ratio]) -> Lead:
+    """The interval is a paired bootstrap's. For the two-sided p, each dialogue's two scores change places at random."""
     gains = np.array([a - b for (a, _), (b, _) in zip(one, other, strict=True)])
     signs = np.random.default_rng(0).integers(2, size=(_PERMUTATIONS, len(gains)), dtype=np.int8) * 2 - 1
     as_large = int((np.abs(signs @ gains) >= abs(gains.sum())).sum())

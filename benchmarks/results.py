@@ -86,10 +86,9 @@ def scores(pairs: Sequence[Pair]) -> Result:
     }
 
 
-def by_dialogue(result: Result, version: str) -> list[tuple[float, float]]:
-    """Each dialogue's right turns and scored turns."""
-    ratios = (ratio.split("/") for ratio in result["sets"][version]["right_by_dialogue"].split())
-    return [(float(right), float(turns)) for right, turns in ratios]
+def ratios(written: str) -> list[tuple[float, float]]:
+    """From `3/7 5/5`: for each dialogue, how many were right and how many were scored."""
+    return [(float(right), float(scored)) for right, scored in (ratio.split("/") for ratio in written.split())]
 
 
 def _before_last(pairs: Sequence[Pair], back: int, protocol: Protocol) -> float | None:

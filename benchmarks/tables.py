@@ -74,6 +74,16 @@ def _everyday() -> Rows:
     return [["Kind", "Right on every turn"], *([kind, "{right} of {of}".format(**n)] for kind, n in kinds.items())]
 
 
+def _confidence() -> Rows:
+    checks = results.read("default").get("checks", {})
+    rows = [
+        [c["set"], f"{c['edits']:,}", *(f"{c[key]:.3f}" for key in ("right", "confidence", "error", "auroc"))]
+        for name in ("confidence-dev", "confidence-test")
+        if "auroc" in (c := checks.get(name, {}))
+    ]
+    return [["Set", "Edits", "Share right", "Mean confidence", "Calibration error", "AUROC"], *rows]
+
+
 TABLES: dict[str, Callable[[], Rows]] = {
     "test": lambda: versions.rows(versions.test_sets()),
     "dev": lambda: versions.rows(["2.1-dev", halves.CHOOSING, "2.4-dev-sample"]),
@@ -81,6 +91,7 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "default-metrics": _default_metrics,
     "robustness": _robustness,
     "everyday": _everyday,
+    "confidence": _confidence,
     **{f"by-{kind}": functools.partial(_main_breakdown, kind) for kind in KINDS},
     **mixing_tables.TABLES,
     **redst_tables.TABLES,

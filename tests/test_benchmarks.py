@@ -16,7 +16,7 @@ import sets
 import stored
 from breakdowns import breakdowns
 from helpers import dialogue, dialogue_records, user, write_lines
-from paired import lead
+from paired import lead, stress_lead
 from turnstate import Registry, Schema, Slot, TurnstateError
 from turnstate.assembly.directory import read_manifest
 from turnstate.scoring.predictions import read_predictions
@@ -132,6 +132,15 @@ def test_the_paired_test_weighs_dialogues_against_themselves():
     assert str(lead(base, base, "2.1")) == "+0.00 (+0.0 to +0.0), p = 1.000"
     with pytest.raises(TurnstateError, match="different copies"):
         lead(base, scored([], "other"), "2.1")
+
+
+def test_stress_tests_are_paired_only_on_the_same_cases():
+    def stressed(counts):
+        return {"checks": {"deleted-values": {"2.4": {"by_source_dialogue": counts}}}}
+
+    base, test = stressed("0/9 1/1"), ("deleted-values", "2.4")
+    assert stress_lead(stressed("9/9 0/1"), base, *test).points == 80
+    assert [stress_lead(other, base, *test) for other in (stressed("1/1 0/9"), {})] == [None, None]
 
 
 def test_breakdowns_count_by_domain_slot_and_turn():
