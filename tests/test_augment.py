@@ -36,6 +36,12 @@ def test_swapped_values_change_in_text_and_labels_alike():
         assert f"for {people} people" in swapped.messages[0].text
 
 
+def test_a_name_that_is_mostly_a_plain_word_is_not_swapped():
+    named, plain = dialogue(user("the place", {"attraction-name": "the place"})), dialogue(user("a place to eat", {}))
+    assert augmented("swap-values", [named] * 3 + [plain] * 300, names=1)[-1] == plain
+    assert augmented("swap-values", [named] * 3, names=1)[-1] != named
+
+
 def test_retyped_text_still_says_its_labels():
     typed = augmented("as-typed", [BOOKING] * 40, share=1, typos=0)
     texts = [one.messages[0].text for one in typed]

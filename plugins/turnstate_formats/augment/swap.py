@@ -13,6 +13,9 @@ from turnstate_formats.augment.grammar import Grammar, packaged, unseen_values
 _COMMON = 3
 """A name labelled this often is no slip; a word in this many names, such as "house", tells none apart."""
 
+_PLAIN = 100
+"""A name said this many times for each time that it is labelled, such as "place", is mostly a plain word."""
+
 _TAIL_KEPT = 0.6
 """The chance that a new name still ends in "guest house" or "college"."""
 
@@ -74,6 +77,8 @@ class SwapValues(Augmenter):
         labelled = [(self.schema[slot], value) for dialogue in dialogues for _, slot, value in dialogue.new_values()]
         counts = Counter(v.lower().removeprefix("the ") for slot, v in labelled if slot.identifies and v != DONTCARE)
         others = {squash(value) for slot, value in labelled if slot.values or slot.id in self.options.pools}
+        said = Counter(word for d in dialogues for message in d.messages for word in message.text.lower().split())
+        others |= {squash(name) for name, count in counts.items() if said[name] >= _PLAIN * count}
         usual = [name.split() for name, count in counts.items() if count >= _COMMON and squash(name) not in others]
         shared = Counter(word for words in usual for word in set(words))
         names = {}
