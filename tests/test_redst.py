@@ -17,7 +17,7 @@ from turnstate.training.objective import Objective, outputs_of
 from turnstate.training.trainer import Silence
 from turnstate_redst.generator import Answer, Generator
 from turnstate_redst.guesses import nearest_listed
-from turnstate_redst.passages import passages_of
+from turnstate_redst.passages import held_passages, passages_of
 from turnstate_redst.targets import targets
 
 DIALOGUES = [Dialogue.from_dict(record) for record in dialogue_records()]
@@ -184,6 +184,24 @@ def test_a_value_that_no_span_gives_may_be_another_domains(tiny_encoder, referen
     with mock.patch.object(Generator, "answer", lambda _, encoder, questions: [Answer([], 0.9) for _ in questions]):
         (state,) = tracker.rollout.states_after(turns, [{"table-area": "north"}])
     assert state == {"table-area": "north", **({"room-area": "north"} if references else {})}
+
+
+def test_a_slot_is_shown_the_held_values_that_it_could_take():
+    areas, days = ({"kind": "category", "values": values} for values in (("north", "south"), ("monday",)))
+    slots = [Slot(id="table-name", identifies=True), Slot(id="table-food"), Slot(id="table-time", kind="time")]
+    slots += [Slot(id="table-area", **areas), Slot(id="table-day", **days), Slot(id="room-area", **areas)]
+    schema = Schema(
+        [*slots, Slot(id="room-name", identifies=True), Slot(id="taxi-to"), Slot(id="taxi-at", kind="time")]
+    )
+    state = {"table-name": "old mill", "table-food": "thai", "table-time": "18:00", "table-area": "north"}
+    state |= {"table-day": "monday", "room-name": "dontcare"}
+    shown = {slot.id: passage.text for slot in schema for passage in held_passages(slot, state, schema)}
+    assert shown == {
+        "room-area": "table area north",
+        "room-name": "table name old mill",
+        "taxi-to": "table name old mill",
+        "taxi-at": "table time 18:00",
+    }
 
 
 def test_only_the_assistants_acts_are_read():

@@ -27,9 +27,9 @@ from turnstate.stages import (
     Setup,
 )
 from turnstate_redst.filter import Filter
-from turnstate_redst.generator import Answer, Decoding, Example, Generator, Question, query
+from turnstate_redst.generator import Answer, Decoding, Example, Generator, Question
 from turnstate_redst.guesses import referred_to
-from turnstate_redst.passages import Passage, passages_of
+from turnstate_redst.passages import Passage, held_passages, passages_of, query
 from turnstate_redst.targets import Target, targets
 
 _MOST_WEIGHT = 4.0
@@ -44,6 +44,8 @@ class SpanOptions:
     """Rewrite `7:30pm` as `19:30` before the generator reads it."""
     system_acts: bool = False
     """Also read the values in assistant messages' `acts`."""
+    held_values: bool = False
+    """Also read other domains' held values that the slot could take."""
     near_values: bool = False
     """Read `moderately` or `three` as the category's listed value."""
     faint_spans: bool = False
@@ -119,10 +121,16 @@ class SpanExtractor(Extractor):
     def _passages(self, turns: Sequence[Turn]) -> tuple[Passage, ...]:
         return passages_of(turns, standard_times=self.options.standard_times, system_acts=self.options.system_acts)
 
+    def _question(self, cell: tuple[int, int, int], filtered: Filtered, context: Context) -> Question:
+        b, t, s = cell
+        slot = context.schema.slots[s]
+        held = held_passages(slot, context.previous[b][t], context.schema) if self.options.held_values else ()
+        return Question(slot, filtered.passages[b][t] + held)
+
     def _candidates(self, filtered: Filtered, context: Context) -> Candidates:
         assert context.encoder is not None
         cells = [(b, t, s) for b, t, s in filtered.passed.nonzero().tolist()]
-        questions = [Question(context.schema.slots[s], filtered.passages[b][t]) for b, t, s in cells]
+        questions = [self._question(cell, filtered, context) for cell in cells]
         read = self.cached(questions, functools.partial(self.generator.answer, context.encoder))
         answers = [
             answer.values + self._references(answer, question.slot, context.previous[b][t], context.schema)
@@ -157,14 +165,18 @@ class SpanExtractor(Extractor):
 
     def _examples(self, target: Target, filtered: Filtered, context: Context) -> list[Example]:
         """Every true slot, and hard negatives. Those are weighted, since tracking shows the generator all of them."""
-        slots, passages = context.schema.slots, filtered.passages[target.dialogue][target.turn]
-        examples = [Example(Question(slots[s], passages), values, target.domain) for s, values in target.new.items()]
-        others = [s for s in range(len(slots)) if s not in target.new and s not in target.repeated]
+
+        def example(s: int, values: Sequence[str], weight: float = 1.0) -> Example:
+            question = self._question((target.dialogue, target.turn, s), filtered, context)
+            return Example(question, values, target.domain, weight)
+
+        examples = [example(s, values) for s, values in target.new.items()]
+        others = [s for s in range(len(context.schema)) if s not in target.new and s not in target.repeated]
         if count := min(self.options.negatives, len(others)):
             chances = filtered.logits[target.dialogue, target.turn, others].detach().sigmoid().cpu() + 1e-6
             for n in torch.multinomial(chances, count).tolist():
                 weight = (chances.sum() / (count * chances[n])).clamp(1, _MOST_WEIGHT).item()
-                examples.append(Example(Question(slots[others[n]], passages), (), target.domain, weight))
+                examples.append(example(others[n], (), weight))
         return examples
 
     def calibrate(self, dev: Iterable[tuple[Belief, Context, Gold]]) -> None:

@@ -12,7 +12,7 @@ from turnstate import Schema, Slot
 from turnstate.kit import DONTCARE, KnownValues, closest_run, words_of
 from turnstate.stages import Encoder, Offsets, Proposal, Reading
 from turnstate_redst.guesses import nearest_listed
-from turnstate_redst.passages import Passage
+from turnstate_redst.passages import Passage, query
 
 GENERATE, YES, NO, INDIFFERENT, NONE = range(5)
 START, INSIDE, OUTSIDE, SEPARATOR = range(4)
@@ -144,10 +144,6 @@ class Generator(nn.Module):
     def _value(self, slot: Slot, said: str) -> str | None:
         near = self.decoding.near_values and slot.kind == "category"
         return self.known.write(slot, said) or (nearest_listed(slot, said) if near else None)
-
-
-def query(slot: Slot) -> str:
-    return f"{slot.domain} {slot.name}".replace("_", " ")
 
 
 def _gate(slot: Slot, values: Sequence[str]) -> int:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import attrs
 
-from turnstate import Evidence, Slot
-from turnstate.kit import Turn, Utterance
+from turnstate import Evidence, Schema, Slot
+from turnstate.kit import DONTCARE, State, Turn, Utterance
 
 _TIME = Slot(id="time", kind="time")
 _WITH_HALF = re.compile(r"\b\d\d?(?:[:.]\d\d)? ?[ap](?:m\b|\.m\.)", re.IGNORECASE)
@@ -60,3 +60,21 @@ def passages_of(turns: Sequence[Turn], *, standard_times: bool, system_acts: boo
     said = [utterance for turn in turns for utterance in turn.utterances][::-1]
     texts = [_with_standard_times(each) if standard_times else Passage(each.text, each.message) for each in said]
     return (*texts, *(_acts(turns[-1]) if system_acts else ()))
+
+
+def held_passages(slot: Slot, state: State, schema: Schema) -> tuple[Passage, ...]:
+    """Other domains' values that the slot could take, so that "a taxi to the hotel" has a span to point at."""
+    sources = (
+        other
+        for other in schema
+        if other.domain != slot.domain
+        and other.kind == slot.kind
+        and (slot.kind != "text" or other.identifies or other.name == slot.name)
+    )
+    held = ((other, state.get(other.id, DONTCARE)) for other in sources)
+    listed = [f"{query(other)} {value}" for other, value in held if value != DONTCARE and slot.allows(value)]
+    return (Passage(" ; ".join(listed)),) if listed else ()
+
+
+def query(slot: Slot) -> str:
+    return f"{slot.domain} {slot.name}".replace("_", " ")
