@@ -19,13 +19,18 @@ def nearest_listed(slot: Slot, said: str) -> str | None:
     return close[2] if close else max(stems, key=len, default=None)
 
 
+def held_elsewhere(slot: Slot, state: State, schema: Schema) -> list[tuple[Slot, str]]:
+    """Other domains' slots that hold a value which this slot allows, and those values."""
+    held = ((other, state.get(other.id, DONTCARE)) for other in schema if other.domain != slot.domain)
+    return [(other, value) for other, value in held if value != DONTCARE and slot.allows(value)]
+
+
 def referred_to(slot: Slot, state: State, schema: Schema) -> list[str]:
     """What "the same area" may mean for an empty slot: the values of other domains' slots with its name or list."""
     if slot.id in state or slot.identifies:
         return []
-    alike = (
-        other
-        for other in schema
-        if other.domain != slot.domain and (other.name == slot.name or (slot.values and other.values == slot.values))
-    )
-    return [value for other in alike if (value := state.get(other.id, DONTCARE)) != DONTCARE and slot.allows(value)]
+    return [
+        value
+        for other, value in held_elsewhere(slot, state, schema)
+        if other.name == slot.name or (slot.values and other.values == slot.values)
+    ]

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import attrs
 
 from turnstate import Evidence, Schema, Slot
-from turnstate.kit import DONTCARE, State, Turn, Utterance
+from turnstate.kit import State, Turn, Utterance
+from turnstate_redst.guesses import held_elsewhere
 
 _TIME = Slot(id="time", kind="time")
 _WITH_HALF = re.compile(r"\b\d\d?(?:[:.]\d\d)? ?[ap](?:m\b|\.m\.)", re.IGNORECASE)
@@ -64,15 +65,11 @@ def passages_of(turns: Sequence[Turn], *, standard_times: bool, system_acts: boo
 
 def held_passages(slot: Slot, state: State, schema: Schema) -> tuple[Passage, ...]:
     """Other domains' values that the slot could take, so that "a taxi to the hotel" has a span to point at."""
-    sources = (
-        other
-        for other in schema
-        if other.domain != slot.domain
-        and other.kind == slot.kind
-        and (slot.kind != "text" or other.identifies or other.name == slot.name)
-    )
-    held = ((other, state.get(other.id, DONTCARE)) for other in sources)
-    listed = [f"{query(other)} {value}" for other, value in held if value != DONTCARE and slot.allows(value)]
+    listed = [
+        f"{query(other)} {value}"
+        for other, value in held_elsewhere(slot, state, schema)
+        if other.kind == slot.kind and (slot.kind != "text" or other.identifies or other.name == slot.name)
+    ]
     return (Passage(" ; ".join(listed)),) if listed else ()
 
 
