@@ -12,12 +12,13 @@ from turnstate.assembly.resolve import load_recipe
 from turnstate.kit import KnownValues
 from turnstate.scoring.evaluation import predict
 from turnstate.scoring.score import score_pairs
+from turnstate.stages import Reading
 from turnstate.training import run as training
 from turnstate.training.objective import Objective, outputs_of
 from turnstate.training.trainer import Silence
-from turnstate_redst.generator import Answer, Generator
+from turnstate_redst.generator import Answer, Generator, Question
 from turnstate_redst.guesses import nearest_listed
-from turnstate_redst.passages import held_passages, passages_of
+from turnstate_redst.passages import Passage, held_passages, passages_of
 from turnstate_redst.targets import targets
 
 DIALOGUES = [Dialogue.from_dict(record) for record in dialogue_records()]
@@ -186,6 +187,49 @@ def test_a_value_that_no_span_gives_may_be_another_domains(tiny_encoder, referen
     assert state == {"table-area": "north", **({"room-area": "north"} if references else {})}
 
 
+def untrained(encoder, *options):
+    schema = Schema([Slot(id="table-name", identifies=True), Slot(id="table-time", kind="time"), Slot(id="table-food")])
+    settings = [f"options.transformers.model={encoder}", *(f"options.redst-span.{option}" for option in options)]
+    return Model(load_recipe("redst-rule", Registry(), settings), schema, KnownValues(), Registry())
+
+
+@pytest.mark.parametrize(("option", "name"), [("faint_ends=false", "old"), ("faint_ends=true", "old mill")])
+def test_an_unsure_name_need_not_be_cut_short(tiny_encoder, option, name):
+    model = untrained(tiny_encoder, option)
+    generator = model.components["redst-span"].generator
+    reading = Reading(None, None, [0, 0, 0, -1], [(0, 3), (4, 8), (9, 11), (0, 0)])
+    tags = torch.tensor([[0.4, 0, 0.6, 0], [0, 0.35, 0.65, 0], [0, 0.1, 0.9, 0], [0, 0, 0, 1]])
+    question = Question(model.schema["table-name"], (Passage("old mill ok"),))
+    with mock.patch.object(generator, "_heads", return_value=([reading], None, torch.zeros(1, 5), tags.log())):
+        (answer,) = generator.answer(None, [question])
+    assert [proposal.value for proposal, _ in answer.values] == ["dontcare", name]
+
+
+def taught(model, dialogues):
+    """The generator's examples for one batch."""
+    with mock.patch.object(Generator, "losses", return_value=(0.0, 0.0)) as losses:
+        Objective(model, ["redst-span"], None)(dialogues, [each.previous_labels() for each in dialogues])
+    return losses.call_args.args[1]
+
+
+@pytest.mark.parametrize(("option", "names"), [("repeated_names=false", 1), ("repeated_names=true", 2)])
+def test_a_name_that_is_said_again_can_teach_again(tiny_encoder, option, names):
+    state = {"table-name": "old mill", "table-food": "thai"}
+    twice = dialogue(user("thai at old mill", state), user("yes, thai at old mill", state))
+    slots = [each.question.slot.id for each in taught(untrained(tiny_encoder, option), [twice]) if each.values]
+    assert (slots.count("table-name"), slots.count("table-food")) == (names, 1)
+
+
+def test_easy_slots_are_sampled_and_keep_their_weight(tiny_encoder):
+    torch.manual_seed(0)
+    model = untrained(tiny_encoder, "easy_share=0.25", "negatives=0")
+    torch.nn.init.constant_(model.components["redst-span"].filter.decide.bias, 50)
+    examples = taught(model, [dialogue(user("thai at 19:00", {"table-food": "thai", "table-time": "19:00"}))] * 200)
+    foods, times = ([each.weight for each in examples if each.question.slot.name == name] for name in ("food", "time"))
+    assert foods == [1] * 200
+    assert set(times) == {4} and 30 < len(times) < 70
+
+
 def test_a_slot_is_shown_the_held_values_that_it_could_take():
     areas, days = ({"kind": "category", "values": values} for values in (("north", "south"), ("monday",)))
     slots = [Slot(id="table-name", identifies=True), Slot(id="table-food"), Slot(id="table-time", kind="time")]
@@ -198,7 +242,6 @@ def test_a_slot_is_shown_the_held_values_that_it_could_take():
     shown = {slot.id: passage.text for slot in schema for passage in held_passages(slot, state, schema)}
     assert shown == {
         "room-area": "table area north",
-        "room-name": "table name old mill",
         "taxi-to": "table name old mill",
         "taxi-at": "table time 18:00",
     }

@@ -35,6 +35,9 @@ from turnstate_redst.targets import Target, targets
 _MOST_WEIGHT = 4.0
 """A sampled negative stands for at most this many."""
 
+_HARD = 0.15
+"""Where the filter is off by this much, the generator always trains."""
+
 
 @attrs.frozen(kw_only=True)
 class SpanOptions:
@@ -50,10 +53,16 @@ class SpanOptions:
     """Read `moderately` or `three` as the category's listed value."""
     faint_spans: bool = False
     """Let the gate alone say whether there is a value, however unsure the tags are."""
+    faint_ends: bool = False
+    """A span goes on while I is half as likely as its S was, and not only while I is the likeliest tag."""
     references: bool = False
     """Where the gate expects a value and no span gives one, propose other domains' values for the same thing."""
     negatives: int = attrs.field(default=1, validator=ge(0))
     """Slots outside the turn belief that each turn trains on, drawn by how likely the filter finds them."""
+    easy_share: float = attrs.field(default=1.0, validator=[gt(0), le(1)])
+    """The generator trains on this share of what the filter gets right with certainty, other than text values."""
+    repeated_names: bool = False
+    """Also train on a held name that a turn says again."""
     threshold: float = attrs.field(default=0.02, validator=[ge(0), le(1)])
     """The filter's, until a dev split sets it. With 0, there is no filter."""
     recall: float = attrs.field(default=0.992, validator=[gt(0), le(1)])
@@ -88,7 +97,9 @@ class SpanExtractor(Extractor):
         self.width = setup.encoder_width
         self.filter = Filter(setup.schema, self.width, options.threshold)
         faintest, convincing = (0.02, 0.02) if options.faint_spans else (0.05, 0.5)
-        decoding = Decoding(near_values=options.near_values, faintest=faintest, convincing=convincing)
+        decoding = Decoding(
+            near_values=options.near_values, faintest=faintest, convincing=convincing, faint_ends=options.faint_ends
+        )
         self.generator = Generator(setup.schema, setup.known, self.width, options.dropout, decoding)
         self._fixed_queries: Tensor | None = None
 
@@ -153,7 +164,7 @@ class SpanExtractor(Extractor):
         filtered: Filtered = output.extras[self.name]
         truth, counted = torch.zeros_like(filtered.logits), torch.zeros_like(filtered.logits)
         examples = []
-        for target in targets(context, gold):
+        for target in targets(context, gold, repeated_names=self.options.repeated_names):
             truth[target.dialogue, target.turn, list(target.new)] = 1
             counted[target.dialogue, target.turn] = 1
             counted[target.dialogue, target.turn, list(target.repeated)] = 0
@@ -164,19 +175,24 @@ class SpanExtractor(Extractor):
         return options.alpha * sequence + options.beta * tokens + options.filter_weight * filter_loss  # eq. 4
 
     def _examples(self, target: Target, filtered: Filtered, context: Context) -> list[Example]:
-        """Every true slot, and hard negatives. Those are weighted, since tracking shows the generator all of them."""
+        """True slots, and hard negatives. A sampled one is weighted, since tracking shows the generator all of them."""
+        examples = []
 
-        def example(s: int, values: Sequence[str], weight: float = 1.0) -> Example:
-            question = self._question((target.dialogue, target.turn, s), filtered, context)
-            return Example(question, values, target.domain, weight)
+        def draw(s: int, values: Sequence[str], error: float, weight: float = 1.0) -> None:
+            chance = min(1.0, max(self.options.easy_share, error / _HARD))
+            if chance == 1 or torch.rand(()) < chance:
+                question = self._question((target.dialogue, target.turn, s), filtered, context)
+                examples.append(Example(question, values, target.domain, weight / chance))
 
-        examples = [example(s, values) for s, values in target.new.items()]
+        found = filtered.logits[target.dialogue, target.turn].detach().sigmoid().cpu()
+        for s, values in target.new.items():
+            draw(s, values, 1.0 if context.schema.slots[s].kind == "text" else 1 - found[s].item())
         others = [s for s in range(len(context.schema)) if s not in target.new and s not in target.repeated]
         if count := min(self.options.negatives, len(others)):
-            chances = filtered.logits[target.dialogue, target.turn, others].detach().sigmoid().cpu() + 1e-6
+            chances = found[others] + 1e-6
             for n in torch.multinomial(chances, count).tolist():
                 weight = (chances.sum() / (count * chances[n])).clamp(1, _MOST_WEIGHT).item()
-                examples.append(example(others[n], (), weight))
+                draw(others[n], (), chances.sum().item(), weight)
         return examples
 
     def calibrate(self, dev: Iterable[tuple[Belief, Context, Gold]]) -> None:

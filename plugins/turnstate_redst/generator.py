@@ -50,6 +50,7 @@ class Decoding:
     """The least probability of S that starts a span."""
     convincing: float
     """Spans whose probabilities add up to this share all of the gate's `generate`."""
+    faint_ends: bool
 
 
 class Generator(nn.Module):
@@ -128,12 +129,12 @@ class Generator(nn.Module):
 
     def _spans(self, question: Question, reading: Reading, tags: Tensor) -> Iterator[tuple[Proposal, float]]:
         """Each likely S with the I tags after it, widened to whole words, if the slot can take what they say."""
-        best, starts = tags.argmax(-1).tolist(), tags[:, START].tolist()
+        best, starts, insides = tags.argmax(-1).tolist(), tags[:, START].tolist(), tags[:, INSIDE].tolist()
         for first, (owner, chance) in enumerate(zip(reading.text, starts, strict=True)):
             if owner < 0 or chance < self.decoding.faintest:
                 continue
-            last = first
-            while reading.text[last + 1] == owner and best[last + 1] == INSIDE:
+            last, enough = first, chance / 2 if self.decoding.faint_ends else 1.0
+            while reading.text[last + 1] == owner and (best[last + 1] == INSIDE or insides[last + 1] > enough):
                 last += 1
             passage, start, end = question.passages[owner], reading.offsets[first][0], reading.offsets[last][1]
             if words := [(left, right) for left, right in words_of(passage.text).spans if left < end and right > start]:

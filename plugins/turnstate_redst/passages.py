@@ -70,7 +70,7 @@ def held_passages(slot: Slot, state: State, schema: Schema) -> tuple[Passage, ..
         for other, value in held_elsewhere(slot, state, schema)
         if other.kind == slot.kind and (slot.kind != "text" or other.identifies or other.name == slot.name)
     ]
-    return (Passage(" ; ".join(listed)),) if listed else ()
+    return (Passage(" ; ".join(listed)),) if listed and not slot.identifies else ()
 
 
 def query(slot: Slot) -> str:

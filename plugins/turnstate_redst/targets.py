@@ -23,7 +23,7 @@ class Target:
     """The first that changes, or else the one before."""
 
 
-def targets(context: Context, gold: Gold) -> Iterator[Target]:
+def targets(context: Context, gold: Gold, *, repeated_names: bool = False) -> Iterator[Target]:
     slots = context.schema.slots
     for b, labels in enumerate(gold):
         domain = None
@@ -35,7 +35,8 @@ def targets(context: Context, gold: Gold) -> Iterator[Target]:
             new = {s: label[slot.id] for s, slot in filled if not slot.agrees(previous.get(slot.id), label[slot.id])}
             repeated = frozenset(s for s, slot in filled if s not in new and _says(turn, slot, previous[slot.id]))
             domain = slots[min(new)].domain if new else domain
-            yield Target(b, t, new, repeated, domain)
+            names = {s: label[slots[s].id] for s in sorted(repeated) if repeated_names and slots[s].identifies}
+            yield Target(b, t, new | names, repeated.difference(names), domain)
 
 
 def _says(turn: Turn, slot: Slot, value: str) -> bool:
