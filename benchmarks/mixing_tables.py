@@ -34,7 +34,8 @@ def _invented_names() -> Rows:
         found = results.read(recipe).get("checks", {}).get("invented-names")
         return [recipe, *(f"{found[key]:.2f}" if found else NOT_RUN for key in ("before", "after"))]
 
-    return [["Recipe", "Real names", "Invented names"], *map(row, ("fpdsc-dual", "redst-rule", "hybrid"))]
+    recipes = ("fpdsc-dual", "redst-rule", "hybrid", "redst-plus")
+    return [["Recipe", "Real names", "Invented names"], *map(row, recipes)]
 
 
 TABLES: dict[str, Callable[[], Rows]] = {
