@@ -11,7 +11,7 @@ import attrs
 import sets
 import turnstate
 from turnstate import Dialogue, Tracker
-from turnstate.kit import DONTCARE, Words, squash
+from turnstate.kit import DONTCARE, Words, closest_run, squash
 from turnstate.scoring.evaluation import predict
 from turnstate.scoring.score import dialogue_key, score_pairs
 from turnstate_formats.augment.swap import replace_runs
@@ -55,11 +55,22 @@ def _invent(rng: random.Random) -> str:
     return " ".join(rng.choice(_OPENINGS) + rng.choice(_MIDDLES) + rng.choice(_ENDINGS) for _ in range(words))
 
 
-def renamed(dialogue: Dialogue, venues: set[str], rng: random.Random) -> Dialogue:
-    """The dialogue with each venue that it names in full given an invented name, in text and labels alike."""
+def new_names(dialogue: Dialogue, venues: set[str], rng: random.Random) -> dict[str, str]:
+    """An invented name for each venue that the dialogue names in full."""
     said = {key for message in dialogue.messages for key in Words(message.text).runs}
     said -= _ALSO_WORDS - {_bare(value) for _, _, value in dialogue.new_values()}
-    names = {key: _invent(rng) for key in sorted(said & venues)}
+    return {key: _invent(rng) for key in sorted(said & venues)}
+
+
+def with_label_spellings(dialogue: Dialogue, venues: set[str], names: Mapping[str, str]) -> dict[str, str]:
+    """Also for a label that spells a renamed venue in a way of its own, such as "christ college"."""
+    texts = [Words(message.text) for message in dialogue.messages]
+    said = {_bare(value): closest_run(value, texts) for _, _, value in dialogue.new_values() if _bare(value) in venues}
+    return {**{key: names[run] for key, run in said.items() if run and run in names}, **names}
+
+
+def renamed(dialogue: Dialogue, names: Mapping[str, str]) -> Dialogue:
+    """In text and labels alike."""
     messages = [attrs.evolve(message, text=replace_runs(message.text, names)) for message in dialogue.messages]
     labels = [
         label and {slot: tuple(names.get(_bare(value), value) for value in values) for slot, values in label.items()}
@@ -78,10 +89,14 @@ def invented_names(tracker: Tracker) -> dict[str, Any]:
     common = {squash(value) for slot, value in labelled if not slot.identifies and slot.domain != "taxi"}
     venues |= {_bare(value) for slot, value in labelled if slot.identifies and value != DONTCARE} - common
     rng = random.Random(0)
+    named = [(dialogue, new_names(dialogue, venues, rng)) for dialogue in dialogues]
+    after = list(predict(tracker, [renamed(dialogue, names) for dialogue, names in named]))
+    respelt = [renamed(dialogue, with_label_spellings(dialogue, venues, names)) for dialogue, names in named]
     return {
         "turns": sum(len(dialogue.labels) for dialogue in dialogues),
         "before": _jga(tracker, dialogues),
-        "after": _jga(tracker, [renamed(dialogue, venues, rng) for dialogue in dialogues]),
+        "after": round(score_pairs(after).jga, 2),
+        "every_spelling": round(score_pairs(zip(respelt, (states for _, states in after), strict=True)).jga, 2),
     }
 
 
