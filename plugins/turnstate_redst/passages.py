@@ -65,12 +65,14 @@ def passages_of(turns: Sequence[Turn], *, standard_times: bool, system_acts: boo
 
 def held_passages(slot: Slot, state: State, schema: Schema) -> tuple[Passage, ...]:
     """Other domains' values that the slot could take, so that "a taxi to the hotel" has a span to point at."""
+    if slot.identifies:
+        return ()
     listed = [
         f"{query(other)} {value}"
         for other, value in held_elsewhere(slot, state, schema)
         if other.kind == slot.kind and (slot.kind != "text" or other.identifies or other.name == slot.name)
     ]
-    return (Passage(" ; ".join(listed)),) if listed and not slot.identifies else ()
+    return (Passage(" ; ".join(listed)),) if listed else ()
 
 
 def query(slot: Slot) -> str:
