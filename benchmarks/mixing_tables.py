@@ -9,11 +9,11 @@ from cells import NOT_RUN, figure, gain
 from stored import Rows
 
 
-def _ladder(mix: str, alone: str, dev: str) -> Rows:
+def _ladder(mix: str, alone: str, dev: str, fusers: str) -> Rows:
     """Each step's accuracy, and its lead over the extractor alone."""
     versions, base = (dev, "2.1", "2.4"), results.read(alone)
     steps = {
-        "+ `fpdsc`, `nearest-value`": results.read(f"{mix}/after-fuser"),
+        f"+ {fusers}": results.read(f"{mix}/after-fuser"),
         "+ `gru`, on a graph with no edges": results.read(f"{mix}-no-graph"),
         f"+ `bipartite`'s edges: `{mix}`": results.read(mix),
     }
@@ -31,15 +31,16 @@ def _ladder(mix: str, alone: str, dev: str) -> Rows:
 
 def _invented_names() -> Rows:
     def row(recipe: str) -> list[str]:
-        found = results.read(recipe).get("checks", {}).get("invented-names")
-        return [recipe, *(f"{found[key]:.2f}" if found else NOT_RUN for key in ("before", "after"))]
+        found = results.read(recipe).get("checks", {}).get("invented-names", {})
+        keys = ("before", "after", "every_spelling")
+        return [recipe, *(f"{found[key]:.2f}" if key in found else NOT_RUN for key in keys)]
 
-    recipes = ("fpdsc-dual", "redst-rule", "hybrid", "redst-plus")
-    return [["Recipe", "Real names", "Invented names"], *map(row, recipes)]
+    recipes = ("fpdsc-dual", "redst-rule", "redst-plus", "redst-long", "redst-one-name", "hybrid")
+    return [["Recipe", "Real names", "Invented names", "Misspelt labels renamed too"], *map(row, recipes)]
 
 
 TABLES: dict[str, Callable[[], Rows]] = {
-    "hybrid": functools.partial(_ladder, "hybrid", "redst-rule", "2.1-dev"),
-    "copy-gates": functools.partial(_ladder, "copy-gates", "copy-alone", halves.CHOOSING),
+    "hybrid": functools.partial(_ladder, "hybrid", "redst-long", "2.1-dev", "`fpdsc`, `nearest-value`, `one-name`"),
+    "copy-gates": functools.partial(_ladder, "copy-gates", "copy-alone", halves.CHOOSING, "`fpdsc`, `nearest-value`"),
     "mixing-names": _invented_names,
 }

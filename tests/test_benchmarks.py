@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -11,6 +12,7 @@ import halves
 import measuring
 import models
 import results
+import robustness
 import run
 import sets
 import stored
@@ -94,7 +96,8 @@ def test_seeds_have_folders_of_their_own_and_share_a_cell(bench, tmp_path):
         "| 73.00 ± 2.83, 2 seeds<br>trained on 2.1 train<br>12 turns |" in (tmp_path / "results/table.md").read_text()
     )
     hybrid = models.plan("hybrid", Registry(), 3)
-    assert [(plan.name, plan.recipe.training.seed) for plan in hybrid.lineage] == [("redst-rule", 3), ("hybrid", 3)]
+    seeds = {plan.name: plan.recipe.training.seed for plan in hybrid.lineage}
+    assert seeds == {"default": 0, "redst-plus": 3, "redst-long": 3, "hybrid": 3}
     assert models.plan("copy-gates", Registry(), 3).parent.shipped
 
 
@@ -152,6 +155,19 @@ def test_breakdowns_count_by_domain_slot_and_turn():
         "slot": {"hotel-area": [2, 2], "taxi-leaveat": [0, 1], "train-day": [0, 1]},
         "turn": {"01": [0, 1], "03": [0, 1]},
     }
+
+
+def test_a_misspelt_label_follows_its_renamed_venue():
+    label = {"table-name": "old mil", "cab-destination": "red lion"}
+    talk, venues = dialogue(user("a table at old mill, then a cab to the pub", label)), {"oldmill", "oldmil", "redlion"}
+    names = robustness.new_names(talk, venues, random.Random(0))
+    plain, respelt = (
+        robustness.renamed(talk, n) for n in (names, robustness.with_label_spellings(talk, venues, names))
+    )
+    assert plain.messages == respelt.messages
+    assert plain.messages[0].text == f"a table at {names['oldmill']}, then a cab to the pub"
+    assert plain.labels == talk.labels
+    assert respelt.labels == ({"table-name": (names["oldmill"],), "cab-destination": ("red lion",)},)
 
 
 def test_stages_behind_the_shipped_extractor_learn_on_half_of_dev(

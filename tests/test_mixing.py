@@ -191,15 +191,17 @@ def test_a_reused_stage_brings_along_its_frozen_encoder(train, behind_tiny, tiny
 
 
 def test_hybrid_reuses_the_extractor_and_trains_only_what_follows(train, tiny_encoder, tmp_path):
-    first = [f"options.transformers.model={tiny_encoder}", "training.precision=float32", "phases.extractor.steps=2"]
-    assert train("redst-rule", first, out="parent").code == 0
+    first = [f"options.transformers.model={tiny_encoder}", "training.precision=float32"]
+    first += ["phases.extractor.steps=1", "phases.further.steps=1"]
+    assert train("redst-long", first, out="parent").code == 0
     assert train("hybrid", [*first, "phases.updater.own_states=0"], "--from", tmp_path / "parent").code == 0
     parent, mix = (turnstate.load(tmp_path / name).model.state_dict() for name in ("parent", "model"))
     torch.testing.assert_close({name: mix[name] for name in parent}, parent, rtol=0, atol=0)
     assert mix["fuser:nearest-value.weight"] != 0
     assert mix["updater:gru.operations.weight"].any()
     phases = read_manifest(tmp_path / "model")["phases"]
-    assert [(phase["name"], phase["dialogues"]) for phase in phases] == [("extractor", 9), ("fuser", 1), ("updater", 1)]
+    shares = {phase["name"]: phase["dialogues"] for phase in phases}
+    assert shares == {"extractor": 9, "further": 9, "fuser": 1, "updater": 1}
 
 
 @pytest.mark.parametrize("name", ["copy-gates", SHIPPED.parents[2] / "benchmarks/recipes/copy-alone.toml"])
