@@ -96,8 +96,8 @@ def test_seeds_have_folders_of_their_own_and_share_a_cell(bench, tmp_path):
         "| 73.00 ± 2.83, 2 seeds<br>trained on 2.1 train<br>12 turns |" in (tmp_path / "results/table.md").read_text()
     )
     hybrid = models.plan("hybrid", Registry(), 3)
-    seeds = {plan.name: plan.recipe.training.seed for plan in hybrid.lineage}
-    assert seeds == {"default": 0, "redst-plus": 3, "redst-long": 3, "hybrid": 3}
+    seeds = [(plan.name, plan.recipe.training.seed) for plan in hybrid.lineage]
+    assert seeds == [("default", 0), ("redst-plus", 3), ("redst-long", 3), ("hybrid", 3)]
     assert models.plan("copy-gates", Registry(), 3).parent.shipped
 
 

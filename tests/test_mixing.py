@@ -200,8 +200,8 @@ def test_hybrid_reuses_the_extractor_and_trains_only_what_follows(train, tiny_en
     assert mix["fuser:nearest-value.weight"] != 0
     assert mix["updater:gru.operations.weight"].any()
     phases = read_manifest(tmp_path / "model")["phases"]
-    shares = {phase["name"]: phase["dialogues"] for phase in phases}
-    assert shares == {"extractor": 9, "further": 9, "fuser": 1, "updater": 1}
+    shares = [(phase["name"], phase["dialogues"]) for phase in phases]
+    assert shares == [("extractor", 9), ("further", 9), ("fuser", 1), ("updater", 1)]
 
 
 @pytest.mark.parametrize("name", ["copy-gates", SHIPPED.parents[2] / "benchmarks/recipes/copy-alone.toml"])
