@@ -18,6 +18,8 @@ from turnstate_anyschema import decoding, inputs
 from turnstate_anyschema.network import Network
 from turnstate_anyschema.outline import SlotOutline
 from turnstate_anyschema.past import Past, Step
+from turnstate_anyschema.queries import Awake
+from turnstate_anyschema.screen import Shortlist
 from turnstate_anyschema.tokens import Tokenizer
 from turnstate_augment.written.business import Business, Conversation
 
@@ -36,7 +38,9 @@ def track(network: Network, tokenizer: Tokenizer, business: Business, least_odds
         active, pasts = [histories[number] for number in going], [states[number][-1:] for number in going]
         state = inputs.state_input(network.backbone, tokenizer, outline, active, pasts)
         length = state.buckets.shape[-1]
-        scores = network(schema, tokens.part(going, slice(length)), state)
+        history = tokens.part(going, slice(length))
+        awake = Awake.of(Shortlist().awake(network.first_look(schema, history, state), len(outline.slots)))
+        scores = network(schema, history, state, awake)
         steps: dict[int, list[Step]] = defaultdict(list)
         for (row, _, slot), possible in decoding.find(network, scores, outline, active, pasts).items():
             steps[row] += [edit.step for edit in decoding.choose(outline.slots[slot], possible, least_odds)]

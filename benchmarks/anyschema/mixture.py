@@ -1,5 +1,6 @@
 """Which conversations each training step sees."""
 
+import math
 import random
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from turnstate_augment.written.notation import read_business
 
 WRITTEN = Path(turnstate_augment.written.__file__).parent
 
-_CONVERSATIONS_IN_EPISODE = {"written": 3, "guided": 2, "multiwoz": 1}
+_CONVERSATIONS_IN_EPISODE = {"written": 6, "guided": 2, "multiwoz": 3}
 _REQUESTS_IN_EPISODE = 10
 
 
@@ -48,12 +49,28 @@ class _Corpus:
             middle = chance.randrange(total)
             near = business.conversations[max(0, middle - total // 10) : middle + total // 10]
             return attrs.evolve(business, conversations=tuple(chance.sample(near, count)))
-        first = chance.randrange(1 - count, total)
-        return attrs.evolve(business, conversations=business.conversations[max(0, first) : first + count])
+        parts = math.ceil(total / count)
+        part = chance.randrange(parts)
+        return attrs.evolve(
+            business, conversations=business.conversations[total * part // parts : total * (part + 1) // parts]
+        )
+
+
+@attrs.frozen
+class Episode:
+    """A schema with a few of its conversations."""
+
+    corpus: str
+    business: Business
+
+    @property
+    def size(self) -> int:
+        """Roughly what it costs to learn from."""
+        return sum(map(_size, self.business.conversations)) + 80 * len(self.business.fields)
 
 
 class Mixture:
-    """Draws episodes: a schema with a few conversations, both varied."""
+    """Draws episodes from the corpora, and varies them."""
 
     def __init__(self, data: Path, settings: Settings) -> None:
         self.settings = settings
@@ -82,22 +99,25 @@ class Mixture:
             if self.settings.shares.get(name)
         }
 
-    def episode(self, chance: random.Random) -> Business:
-        shares, remedies = self.settings.shares, self.settings.variation
-        (name,) = chance.choices(list(shares), list(shares.values()))
-        corpus = self._corpora[name]
-        business = corpus.draw(_CONVERSATIONS_IN_EPISODE.get(name, _REQUESTS_IN_EPISODE), chance)
+    def draw(self, chance: random.Random) -> Episode:
+        (name,) = chance.choices(list(self.settings.shares), list(self.settings.shares.values()))
+        count = _CONVERSATIONS_IN_EPISODE.get(name, _REQUESTS_IN_EPISODE)
+        return Episode(name, self._corpora[name].draw(count, chance))
+
+    def varied(self, episode: Episode, chance: random.Random) -> Business:
+        """The episode with other values, slots and wordings."""
+        remedies, corpus, business = self.settings.variation, self._corpora[episode.corpus], episode.business
         conversations = business.conversations
         if "values" in remedies:
             swap = text_variation.with_other_values
             conversations = tuple(swap(each, business.fields, corpus.pool, chance) for each in conversations)
-        conversations = tuple(text_variation.as_typed(each, chance) for each in conversations)
+        conversations = tuple(text_variation.as_typed(each, business.fields, chance) for each in conversations)
         business = attrs.evolve(business, conversations=conversations)
         if "slots" in remedies:
             business = schema_variation.with_other_slots(business, self._strangers, chance)
             business = schema_variation.with_other_kinds(business, chance)
         if "wording" in remedies:
-            if name == "guided" and chance.random() < 0.7:
+            if episode.corpus == "guided" and chance.random() < 0.7:
                 wording = chance.choice(self._wordings)
                 business = schema_variation.reworded(business, wording.names, wording.descriptions)
             business = schema_variation.terser(business, chance)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from anyschema import processes
 from anyschema.settings import Settings
 
 _PRETRAINED = ("backbone.layers", "backbone.positions", "backbone.types", "backbone.norm")
@@ -23,10 +24,18 @@ class Float32Muon(torch.optim.Muon):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for weight in (weight for weight in group["params"] if weight.grad is not None):
+            weights = sorted((weight for weight in group["params"] if weight.grad is not None), key=Tensor.numel)
+            own_updates = []
+            for number, weight in enumerate(weights):
                 momentum = self.state[weight].setdefault("momentum_buffer", torch.zeros_like(weight))
                 momentum.lerp_(weight.grad, 1 - group["momentum"])
-                update = orthogonalised(weight.grad.lerp(momentum, group["momentum"]))
+                is_own = number % processes.COUNT == processes.RANK
+                own_updates.append(
+                    orthogonalised(weight.grad.lerp(momentum, group["momentum"]))
+                    if is_own
+                    else torch.zeros_like(weight)
+                )
+            for weight, update in zip(weights, processes.each_summed(own_updates), strict=True):
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(update, alpha=group["lr"] * 0.2 * max(weight.shape) ** 0.5)
 

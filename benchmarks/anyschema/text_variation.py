@@ -98,13 +98,17 @@ def _is_said_in_part(value: str, said: str) -> bool:
     return " " in value and any(len(word) > 3 and word in rest for word in value.split())
 
 
-def as_typed(conversation: Conversation, chance: random.Random) -> Conversation:
-    """The user's messages in lower case, perhaps without closing marks, or with slips outside the values."""
+def as_typed(conversation: Conversation, fields: Mapping[str, Field], chance: random.Random) -> Conversation:
+    """The user's messages in lower case, perhaps without closing marks, or with slips in words that are not copied."""
     lower, bare, slips = (chance.random() < share for share in (0.2, 0.2, 0.15))
-    values = " ".join(change.words for line in conversation for change in line.changes).lower()
+    changes = [change for line in conversation for change in line.changes]
+    values = " ".join(change.words for change in changes).lower()
+    copied = " ".join(change.words for change in changes if fields[change.slot].kind != "category").lower()
 
     def slip(word: re.Match[str]) -> str:
-        return _mistyped(word[0], chance) if word[0].lower() not in values and chance.random() < 0.08 else word[0]
+        is_listed = len(word[0]) > 4 and word[0].lower() in values
+        share = 0 if word[0].lower() in copied else 0.35 if is_listed else 0.08
+        return _mistyped(word[0], chance) if chance.random() < share else word[0]
 
     def typed(text: str) -> str:
         text = text.lower() if lower else text
@@ -115,7 +119,8 @@ def as_typed(conversation: Conversation, chance: random.Random) -> Conversation:
 
 
 def _mistyped(word: str, chance: random.Random) -> str:
-    """The word with one letter dropped, doubled, or changed round with the next."""
+    """The word with one letter dropped, doubled, changed round with the next, or taken for a vowel."""
     place = chance.randrange(1, len(word) - 1)
     letter, following = word[place], word[place + 1]
-    return word[:place] + chance.choice([following, 2 * letter + following, following + letter]) + word[place + 2 :]
+    slips = [following, 2 * letter + following, following + letter, chance.choice("aeiou") + following]
+    return word[:place] + chance.choice(slips if letter in "aeiou" else slips[:-1]) + word[place + 2 :]

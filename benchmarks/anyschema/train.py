@@ -1,6 +1,6 @@
 """Train the any-schema network: `python -m anyschema.train NAME [SETTING=VALUE...]`, from the benchmarks folder.
 
-A run is kept in the cache folder under its name. The same command takes it up where it stopped, and
+A run is kept in the cache folder under its name. Its name alone takes it up where it stopped, and
 `minutes=N` stops it after that long. For several processes, put `torchrun --nproc-per-node N` in place of `python`.
 """
 
@@ -26,16 +26,22 @@ from anyschema.dev import Dev
 from anyschema.episodes import gold_of, history_of, outline_of
 from anyschema.mixture import Mixture
 from anyschema.optimizers import Optimizers, has_bfloat16
-from anyschema.runs import keep_result, open_run, run_folder
+from anyschema.runs import keep_result, open_run, read_record, run_folder
 from anyschema.settings import Settings
 from turnstate_anyschema import inputs
-from turnstate_anyschema.loss import loss
+from turnstate_anyschema.loss import loss, needed_queries, screen_loss
 from turnstate_anyschema.network import Network
 from turnstate_anyschema.pretrained import from_pretrained
+from turnstate_anyschema.queries import Awake
+from turnstate_anyschema.screen import Shortlist
 from turnstate_anyschema.tokens import Tokenizer
 from turnstate_augment.written.business import Business
 
+_CHECKPOINT = "checkpoint.pt"
 _INTENT_WEIGHT = 0.5
+_SCREEN_WEIGHT = 0.15
+_SHORTLISTS = (Shortlist(3, 2, -2), Shortlist(4, 2, -3), Shortlist(6, 3, -3), Shortlist(10, 4, -4))
+"""An episode has one of these, so that a query does not depend on which idle ones run beside it."""
 _SECONDS_BETWEEN_SAVES = 180
 _STEPS_BETWEEN_REPORTS = 100
 _AVERAGE_EVERY = 10
@@ -57,9 +63,13 @@ def episode_loss(
     gold = [gold_of(conversation, outline, chance) for conversation in business.conversations]
     pasts = [[turn.past for turn in turns] for turns in gold]
     schema, tokens = network.read_both(tokenizer, outline, histories)
-    scores = network(schema, tokens, inputs.state_input(network.backbone, tokenizer, outline, histories, pasts))
+    state = inputs.state_input(network.backbone, tokenizer, outline, histories, pasts)
+    first_look = network.first_look(schema, tokens, state)
+    needed = needed_queries(outline, histories, gold).to(first_look.device)
+    shortlist = chance.choice(_SHORTLISTS) if chance else Shortlist()
+    scores = network(schema, tokens, state, Awake.of(shortlist.awake(first_look, len(outline.slots)) | needed))
     edits, intents = loss(network, scores, outline, histories, gold)
-    return edits + _INTENT_WEIGHT * intents, sum(map(len, gold))
+    return edits + _INTENT_WEIGHT * intents + _SCREEN_WEIGHT * screen_loss(first_look, needed), sum(map(len, gold))
 
 
 class Run:
@@ -67,7 +77,7 @@ class Run:
 
     def __init__(self, name: str, settings: Settings, data: Path) -> None:
         torch.manual_seed(settings.seed)
-        self.name, self.settings, self.path = name, settings, run_folder(name) / "checkpoint.pt"
+        self.name, self.settings, self.path = name, settings, run_folder(name) / _CHECKPOINT
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.mixture, self.dev = Mixture(data, settings), Dev(data)
         self.network, self.tokenizer = (
@@ -117,10 +127,11 @@ class Run:
     def _step(self, step: int) -> tuple[float, int]:
         """Make one update. Gives the summed loss of this process's episodes, and their number of turns."""
         settings, total, turns = self.settings, 0.0, 0
-        for number in range(processes.RANK, settings.episodes, processes.COUNT):
-            chance = random.Random(f"{settings.seed} {settings.start} {step} {number}")
+        chances = [random.Random(f"{settings.seed} {settings.start} {step} {n}") for n in range(settings.episodes)]
+        drawn = sorted(((self.mixture.draw(chance), chance) for chance in chances), key=lambda each: -each[0].size)
+        for episode, chance in processes.share_of(drawn, f"step {step}"):
             with fast_precision(self.device):
-                summed, count = episode_loss(self.network, self.tokenizer, self.mixture.episode(chance), chance)
+                summed, count = episode_loss(self.network, self.tokenizer, self.mixture.varied(episode, chance), chance)
             (summed / (20 * settings.episodes)).backward()
             total, turns = total + summed.item(), turns + count
         processes.sum_gradients(self.network)
@@ -145,6 +156,8 @@ def main(name: str, *assignments: str) -> None:
     torch.set_flush_denormal(True)
     given = tomllib.loads("\n".join(assignments))
     minutes = given.pop("minutes", math.inf)
+    if (run_folder(name) / _CHECKPOINT).exists():
+        given = read_record(name)["settings"] | given
     settings = cattrs.Converter(forbid_extra_keys=True).structure(given, Settings)
     processes.join()
     gc.disable()  # the corpora are millions of objects, which the collector would walk again and again

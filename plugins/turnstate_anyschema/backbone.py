@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from turnstate.stages import hot
+from turnstate_anyschema.spelling import spellings
 from turnstate_anyschema.tokens import SHAPES, Text
 
 NEVER = -1e4
@@ -28,7 +29,7 @@ class Encoded(NamedTuple):
     keys_values: Tensor
     """(..., query layers * 2 * width)"""
     words: Tensor
-    """(..., width): the frozen word embeddings, of length one."""
+    """(..., width + SPELLING_WIDTH): the frozen word embedding and the spelling, each of length one."""
 
     def at(self, tokens: Tensor) -> "Encoded":
         """The rows that `tokens`, of any shape, names."""
@@ -81,8 +82,10 @@ class Backbone(nn.Module):
         self.layers = nn.ModuleList(Layer(sizes) for _ in range(sizes.num_hidden_layers))
 
     @hot
-    def forward(self, words: Tensor, types: Tensor, shapes: Tensor, positions: Tensor, owners: Tensor) -> Encoded:
-        """`words` is (rows, tokens, width), the rest (rows, tokens). A token attends to those of its own owner."""
+    def forward(
+        self, words: Tensor, spelt: Tensor, types: Tensor, shapes: Tensor, positions: Tensor, owners: Tensor
+    ) -> Encoded:
+        """The first two are (rows, tokens, ...), the rest (rows, tokens). A token attends to those of its owner."""
         states = self.norm(words + self.types(types) + self.shapes(shapes) + self.positions(positions))
         apart = (owners[:, None, :, None] != owners[:, None, None, :]) * NEVER
         entry, kept = states, []
@@ -97,7 +100,7 @@ class Backbone(nn.Module):
             # On a CPU, and for rows this short, torch's fused attention has the slower backward pass.
             logits = (queries * (self.width // self.heads) ** -0.5) @ keys.mT + apart.to(queries.dtype)
             states = layer(states, (logits.softmax(-1) @ values).transpose(1, 2).flatten(2))
-        return Encoded(entry, states, torch.cat(kept, -1), functional.normalize(words, dim=-1))
+        return Encoded(entry, states, torch.cat(kept, -1), torch.cat([functional.normalize(words, dim=-1), spelt], -1))
 
     def encode(self, texts: Sequence[Text]) -> tuple[Encoded, list[list[int]]]:
         """The tokens of all the texts along one axis, and where on it each text's tokens are."""
@@ -106,13 +109,17 @@ class Backbone(nn.Module):
         row_tokens = max(min(_ROW_TOKENS, sum(lengths)), *lengths)
         starts = _pack(lengths, row_tokens)
         columns = np.zeros((5, (max(starts) // row_tokens + 1) * row_tokens), dtype=np.int64)
+        words = [""] * columns.shape[1]
         places: list[list[int]] = [[] for _ in texts]
         for owner, ((number, piece), start) in enumerate(zip(pieces, starts, strict=True), 1):
             count = len(piece)
             columns[:, start : start + count] = [piece.ids, piece.types, piece.shapes, range(count), [owner] * count]
+            words[start : start + count] = piece.words
             places[number] += range(start, start + count)
-        ids, *marks = torch.from_numpy(columns).to(self.words.weight.device).unflatten(1, (-1, row_tokens))
-        return Encoded(*(part.flatten(0, 1) for part in self(self.words(ids), *marks))), places
+        device = self.words.weight.device
+        ids, *marks = torch.from_numpy(columns).to(device).unflatten(1, (-1, row_tokens))
+        spelt = torch.from_numpy(spellings(words)).to(device).unflatten(0, ids.shape)
+        return Encoded(*(part.flatten(0, 1) for part in self(self.words(ids), spelt, *marks))), places
 
 
 def _zeros(rows: int, width: int) -> nn.Embedding:

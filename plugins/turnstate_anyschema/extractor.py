@@ -26,6 +26,8 @@ from turnstate_anyschema.network import SchemaInput
 from turnstate_anyschema.outline import Outline, SlotOutline
 from turnstate_anyschema.past import Past
 from turnstate_anyschema.pretrained import from_pretrained
+from turnstate_anyschema.queries import Awake
+from turnstate_anyschema.screen import Shortlist
 from turnstate_anyschema.tokens import TurnTokens
 from turnstate_anyschema.window import ReadTurn, Window, history_input
 
@@ -125,8 +127,12 @@ class AnySchemaExtractor(Extractor):
         histories = [window.history for window in windows]
         pasts = [[window.past(number, context.schema, context.known) for number in window.new] for window in windows]
         state = state_input(self.network.backbone, self.tokenizer, outline, histories, pasts)
+        history = history_input(windows)
+        first_look = self.network.first_look(schema, history, state)
+        shortlist = Shortlist(slots=len(outline.slots)) if self.training else Shortlist()
+        awake = Awake.of(shortlist.awake(first_look, len(outline.slots)))
         pause()
-        return _Pass(rows, self.network(schema, history_input(windows), state), windows, pasts)
+        return _Pass(rows, self.network(schema, history, state, awake), windows, pasts)
 
     def _read_turns(self, rows: range, schema: SchemaInput, context: Context) -> Iterator[list[ReadTurn]]:
         histories = [History([self._tokens(turn) for turn in context.turns[row]]) for row in rows]

@@ -80,11 +80,12 @@ class Heads(nn.Module):
         history: HistoryInput,
         state: StateInput,
         features: Tensor,
+        awake: Tensor,
     ) -> Scores:
-        """`features` is what `Queries` takes."""
+        """`features` is what `Queries` takes, and `awake` is the mask of the queries that it ran."""
         count = schema.listed.shape[0]
         queries, tokens = self.query_norm(queries), self.token_norm(history.final)
-        slots = queries[:, :, :count]
+        slots, asleep = queries[:, :, :count], ~awake[:, :, :count, None]
         said_by_query = (self.of_query(slots) + BIAS_SCALE * self.biases).split(self.sizes, -1)
         whole, source_bias, listed_bias, operations, by_distance, by_feature, by_mark = said_by_query
         token_bias, token_operations = self.of_token(tokens).split([1, _OPERATIONS], -1)
@@ -92,13 +93,14 @@ class Heads(nn.Module):
         is_filled = state.flags[:, :, :count, :1] > 0
         whole = whole.masked_fill(functional.pad(~is_filled, (0, 1)), NEVER)
         sources = self.to_slot(slots) @ self.as_source(slots).mT / 8 + source_bias
-        sources = sources.masked_fill(~state.sources, NEVER)
+        sources = sources.masked_fill(~state.sources | asleep.mT, NEVER)
 
         pointers = (self.to_token(slots).flatten(1, 2) @ tokens.mT).unflatten(1, slots.shape[1:3])
         pointers = pointers * 0.5 * tokens.shape[-1] ** -0.5 + token_bias[:, None, None, :, 0]
         pointers = pointers + (by_feature[..., None, :] @ features[:, :, :count].mT)[..., 0, :]
         # Words seldom serve two slots, so a slot loses by how much more another wants the token.
-        pointers = pointers + BIAS_SCALE * self.rivalry * pointers.log_softmax(2)
+        among_slots = (pointers + asleep * NEVER).log_softmax(2) * ~asleep
+        pointers = pointers + BIAS_SCALE * self.rivalry * among_slots
         buckets = state.buckets[:, :, None].expand_as(pointers)
         pointers = pointers + functional.pad(by_distance, (0, 1), value=NEVER).gather(3, buckets)
 
@@ -119,8 +121,9 @@ class Heads(nn.Module):
         listed = entries[:, :, schema.listed] + (in_meaning + listed_bias)[..., None] + operations[..., None, :]
         listed = listed.masked_fill((schema.listed == schema.entry_slots.shape[0] - 1)[..., None], NEVER)
 
-        routes = torch.cat([whole, sources, listed.mT.flatten(3), spans.flatten(3)], -1)
-        return Scores(routes, self.intent(queries[:, :, count:])[..., 0], anchors[:, :, schema.listed], slots, tokens)
+        routes = torch.cat([whole, sources, listed.mT.flatten(3), spans.flatten(3)], -1).masked_fill(asleep, NEVER)
+        intents = self.intent(queries[:, :, count:])[..., 0].masked_fill(~awake[:, :, count:], NEVER)
+        return Scores(routes, intents, anchors[:, :, schema.listed], slots * ~asleep, tokens)
 
 
 class Ends(nn.Module):

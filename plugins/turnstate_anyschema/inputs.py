@@ -61,6 +61,8 @@ class HistoryInput(NamedTuple):
     matches: Tensor
     likenesses: Tensor
     """(batch, tokens, ...), as `Matcher` gives them."""
+    cues: Tensor
+    """(batch, tokens, ...), as `Screen.cues` gives them."""
     can_start: Tensor
     """(batch, tokens)"""
 

@@ -60,10 +60,42 @@ def _routes_to(gold: GoldStep, past: Past, outline: Outline, history: History, l
 
     if (place := outline.place_in_list(step.slot, step.value)) is not None:
         yield _Route(layout.listed(operation, place), is_taught=not mentions)
+    yield from (_Route(FIRST_SOURCE + source) for source in _sources(gold, past, outline))
+
+
+def _sources(gold: GoldStep, past: Past, outline: Outline) -> list[int]:
+    """The other slots that hold the value which an edit gives."""
+    step, slot = gold.step, outline.slots[gold.step.slot]
+    if step.operation not in ("set", "add"):
+        return []
     keys = {slot.key(words) for words in (step.value, *gold.wordings)}
-    for source, value in past.single_values().items():
-        if operation == 0 and source != step.slot and slot.key(value) in keys:
-            yield _Route(FIRST_SOURCE + source)
+    return [source for source, value in past.single_values().items() if source != step.slot and slot.key(value) in keys]
+
+
+def needed_queries(outline: Outline, histories: Sequence[History], gold: Sequence[Sequence[GoldTurn | None]]) -> Tensor:
+    """(batch, turns, queries): the edited slots, those whose values they take over unsaid, and the intent."""
+    needed = torch.zeros(len(gold), max(map(len, gold)), len(outline.query_texts), dtype=torch.bool)
+    for dialogue, turns in enumerate(gold):
+        for number, turn in enumerate(turns):
+            if turn is not None:
+                sources = [
+                    slot
+                    for step in turn.steps
+                    for slot in _unsaid_sources(step, turn.past, outline, histories[dialogue])
+                ]
+                intent = -1 if turn.intent is None else len(outline.slots) + turn.intent
+                needed[dialogue, number, [*(step.step.slot for step in turn.steps), *sources, intent]] = True
+    return needed
+
+
+def _unsaid_sources(gold: GoldStep, past: Past, outline: Outline, history: History) -> list[int]:
+    is_said = any(history.turns[past.turn].find(words) for words in gold.wordings)
+    return [] if is_said else _sources(gold, past, outline)
+
+
+def screen_loss(logits: Tensor, needed: Tensor) -> Tensor:
+    """The loss of the first look, summed over all queries."""
+    return functional.binary_cross_entropy_with_logits(logits, needed.to(logits), reduction="sum")
 
 
 def loss(

@@ -8,11 +8,13 @@ from torch.nn import functional
 
 from turnstate.stages import hot
 from turnstate_anyschema.inputs import SchemaTokens
+from turnstate_anyschema.spelling import SPELLING_WIDTH
 
 LIKENESSES = 4
 """Three of a token to a listed value, and one to the words of a slot's text."""
 
 _NEIGHBOURS = 3
+_SPELT_ALIKE_BY_CHANCE = 0.5
 
 
 def masked_mean(vectors: Tensor, mask: Tensor) -> Tensor:
@@ -31,7 +33,7 @@ class MatcherSchema(NamedTuple):
     """What the matcher needs of a schema."""
 
     entry_words: Tensor
-    """(entries, tokens, width): word embeddings, zero for padding."""
+    """(entries, tokens, ...): `Encoded.words`, zero for padding."""
     entry_lengths: Tensor
     entry_meanings: Tensor
     """(entries, width)"""
@@ -39,7 +41,7 @@ class MatcherSchema(NamedTuple):
     listed: Tensor
     """As in `SchemaTokens`."""
     query_words: Tensor
-    """(queries, tokens, width): word embeddings, zero for all but the text's own words."""
+    """(queries, tokens, ...): `Encoded.words`, zero for all but the text's own words."""
 
 
 class Matcher(nn.Module):
@@ -89,8 +91,12 @@ class Matcher(nn.Module):
 
 
 def _word_likeness(texts: Tensor, words: Tensor) -> Tensor:
-    """(batch, texts, pieces, tokens), from the word embeddings (texts, pieces, width) and (batch, tokens, width)."""
-    return (texts.flatten(0, 1) @ words.mT).unflatten(1, texts.shape[:2]).relu().square()
+    """(batch, texts, pieces, tokens), from `Encoded.words` as (texts, pieces, ...) and (batch, tokens, ...)."""
+    pieces = texts.flatten(0, 1)
+    in_meaning = (pieces[..., :-SPELLING_WIDTH] @ words[..., :-SPELLING_WIDTH].mT).relu().square()
+    in_spelling = pieces[..., -SPELLING_WIDTH:] @ words[..., -SPELLING_WIDTH:].mT
+    beyond_chance = (in_spelling - _SPELT_ALIKE_BY_CHANCE) / (1 - _SPELT_ALIKE_BY_CHANCE)
+    return torch.maximum(in_meaning, beyond_chance).unflatten(1, texts.shape[:2])
 
 
 def _best_nearby(scores: Tensor, turns: Tensor) -> Tensor:

@@ -19,7 +19,8 @@ from turnstate_anyschema.inputs import (
 )
 from turnstate_anyschema.matching import Matcher, MatcherSchema
 from turnstate_anyschema.outline import Outline
-from turnstate_anyschema.queries import Queries, QuerySchema, by_layer_and_head
+from turnstate_anyschema.queries import Awake, Queries, QuerySchema, by_layer_and_head
+from turnstate_anyschema.screen import Screen, ScreenSchema
 from turnstate_anyschema.tokens import Tokenizer
 
 
@@ -36,6 +37,7 @@ class SchemaInput(NamedTuple):
     """All that depends on the schema alone, and so is computed once for it."""
 
     matcher: MatcherSchema
+    screen: ScreenSchema
     queries: QuerySchema
     heads: HeadSchema
 
@@ -48,6 +50,7 @@ class Network(nn.Module):
         self.sizes = sizes
         self.backbone = Backbone(sizes, query_layers)
         self.matcher = Matcher(self.backbone.width)
+        self.screen = Screen(self.backbone.width)
         self.queries = Queries(self.backbone)
         self.heads = Heads(self.backbone.width)
         self.ends = Ends(self.backbone.width)
@@ -79,7 +82,9 @@ class Network(nn.Module):
         tokens = schema_tokens(outline, encoded, places)
         queries = self.queries.prepare(tokens)
         with torch.autocast(encoded.final.device.type, enabled=False):
-            return SchemaInput(self.matcher.prepare(tokens), queries, self.heads.prepare(tokens))
+            return SchemaInput(
+                self.matcher.prepare(tokens), self.screen.prepare(tokens), queries, self.heads.prepare(tokens)
+            )
 
     def _matched(
         self, schema: SchemaInput, histories: Sequence[History], encoded: Encoded, places: Sequence[Sequence[int]]
@@ -92,16 +97,22 @@ class Network(nn.Module):
         can_start, _ = padded([[flag for turn in each.turns for flag in turn.can_start] for each in histories], device)
         with torch.autocast(device.type, enabled=False):
             matches, likenesses = self.matcher(schema.matcher, tokens.words, tokens.final, turns)
+            cues = self.screen.cues(schema.screen, tokens.final, likenesses)
         keys_values = by_layer_and_head(tokens.keys_values, self.backbone.heads, self.backbone.width)
-        return HistoryInput(keys_values, tokens.final, matches, likenesses, can_start.bool())
+        return HistoryInput(keys_values, tokens.final, matches, likenesses, cues, can_start.bool())
+
+    def first_look(self, schema: SchemaInput, history: HistoryInput, state: StateInput) -> Tensor:
+        """The screen's logits: (batch, turns, queries)."""
+        with torch.autocast(history.cues.device.type, enabled=False):
+            return self.screen(schema.screen, history.cues, state.buckets, state.flags)
 
     @hot
-    def forward(self, schema: SchemaInput, history: HistoryInput, state: StateInput) -> Scores:
+    def forward(self, schema: SchemaInput, history: HistoryInput, state: StateInput, awake: Awake) -> Scores:
         likenesses = history.likenesses.transpose(1, 2)[:, None].expand(-1, state.flags.shape[1], -1, -1, -1)
         features = torch.cat([state.token_marks, likenesses], -1)
-        queries = self.queries(self.query_layers, schema.queries, history, state, features)
+        queries = self.queries(self.query_layers, schema.queries, history, state, features, awake)
         with torch.autocast(queries.device.type, enabled=False):
-            return self.heads(queries.float(), schema.heads, history, state, features)
+            return self.heads(queries.float(), schema.heads, history, state, features, awake.mask)
 
     def lengths(self, scores: Scores, histories: Sequence[History], openings: Sequence[Opening]) -> Tensor:
         """(openings, lengths): the log probability that each value goes on for 0, 1, ... more tokens."""

@@ -53,6 +53,29 @@ class QuerySchema(NamedTuple):
     """(heads, 1, queries, queries)"""
 
 
+class Awake(NamedTuple):
+    """The queries that are run. The others edit nothing, and none attends to them."""
+
+    mask: Tensor
+    """(batch, turns, queries)"""
+    places: Tensor
+    """(awake queries,): where each is in the flattened mask."""
+    rows: Tensor
+    """(batch, turns, queries): which of `places` each is. One that sleeps has another's."""
+
+    @classmethod
+    def of(cls, mask: Tensor) -> "Awake":
+        rows = (mask.flatten().cumsum(0) - 1).clamp_min(0).view_as(mask)
+        return cls(mask, mask.flatten().nonzero()[:, 0], rows)
+
+    def packed(self, vectors: Tensor) -> Tensor:
+        """(awake queries, width), from (batch, turns, queries, width)."""
+        return vectors.flatten(0, 2).index_select(0, self.places)
+
+    def unpacked(self, vectors: Tensor) -> Tensor:
+        return vectors.index_select(0, self.rows.flatten()).unflatten(0, self.rows.shape)
+
+
 class Queries(nn.Module):
     """A query attends to the turns of its window, to its own text, and to the other queries of its turn."""
 
@@ -92,10 +115,17 @@ class Queries(nn.Module):
         )
 
     def forward(
-        self, layers: Sequence[Any], schema: QuerySchema, history: HistoryInput, state: StateInput, features: Tensor
+        self,
+        layers: Sequence[Any],
+        schema: QuerySchema,
+        history: HistoryInput,
+        state: StateInput,
+        features: Tensor,
+        awake: Awake,
     ) -> Tensor:
         """(batch, turns, queries, width). `features` is (batch, turns, queries, tokens, TOKEN_FEATURES)."""
-        states = schema.described + BIAS_SCALE * self.flags(state.flags) + self.held(state.held_words)
+        states = awake.packed(schema.described + BIAS_SCALE * self.flags(state.flags))
+        states = states + self.held(awake.packed(state.held_words))
         precision = history.keys_values[0].dtype
 
         distances = functional.pad(BIAS_SCALE * self.by_distance, (0, 1), value=NEVER)
@@ -103,14 +133,16 @@ class Queries(nn.Module):
         by_feature = (BIAS_SCALE * self.by_feature) @ features.flatten(1, 3).mT
         history_bias = by_feature.unflatten(2, features.shape[1:4]) + by_distance[:, :, :, None]
 
+        peer_bias = schema.peer_bias + ~awake.mask[:, None, :, None] * NEVER
+
         said, own = history.keys_values, schema.keys_values
         for depth, layer in enumerate(layers):
-            queries = self._by_head(self.projections[depth](states))
+            queries = self._by_head(awake.unpacked(self.projections[depth](states)))
             queries = queries * self.scale
-            peer_keys = self._by_head(layer.key(states))
-            peer_values = self._by_head(layer.value(states))
+            peer_keys = self._by_head(awake.unpacked(layer.key(states)))
+            peer_values = self._by_head(awake.unpacked(layer.value(states)))
             own_bias = (schema.text_bias + BIAS_SCALE * self.to_own_text[depth, :, None, None, None]).to(precision)
-            others_bias = (schema.peer_bias + BIAS_SCALE * self.to_peers[depth, :, None, None, None]).to(precision)
+            others_bias = (peer_bias + BIAS_SCALE * self.to_peers[depth, :, None, None, None]).to(precision)
 
             logits = [
                 (queries.flatten(2, 3) @ said[2 * depth].mT).view_as(history_bias) + history_bias,
@@ -123,8 +155,8 @@ class Queries(nn.Module):
                 + _by_query(to_own, own[2 * depth + 1])
                 + to_peers @ peer_values
             )
-            states = layer(states, attended.permute(0, 2, 3, 1, 4).flatten(3))
-        return states
+            states = layer(states, awake.packed(attended.permute(0, 2, 3, 1, 4).flatten(3)))
+        return awake.unpacked(states)
 
     def _by_head(self, vectors: Tensor) -> Tensor:
         """(batch, heads, turns, queries, head width)"""

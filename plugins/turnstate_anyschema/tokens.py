@@ -1,6 +1,7 @@
 """Turns and schema texts as word pieces."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ SHAPES = 6
 
 _MOST_SCHEMA_TOKENS = 62
 _MOST_PIECE_TOKENS = 160
+_LETTERS = re.compile(r"[^\W\d_]+")
 
 
 @attrs.frozen
@@ -21,6 +23,8 @@ class Text:
     types: list[int]
     """1 for the user's message, and otherwise 0."""
     shapes: list[int]
+    words: list[str]
+    """The run of letters that each token lies in, if any."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -29,7 +33,7 @@ class Text:
         """The text itself or, if it is long, parts of like length that are read apart."""
         size = math.ceil(len(self) / math.ceil(len(self) / _MOST_PIECE_TOKENS))
         parts = [slice(start, start + size) for start in range(0, len(self), size)]
-        return [Text(self.ids[part], self.types[part], self.shapes[part]) for part in parts]
+        return [Text(self.ids[part], self.types[part], self.shapes[part], self.words[part]) for part in parts]
 
 
 @attrs.frozen(eq=False)
@@ -93,23 +97,26 @@ class Tokenizer:
 
     def schema_text(self, text: str) -> Text:
         """A slot's or an intent's text, or a listed value. A very long one is cut short."""
-        ids = [self._opener, *self.ids(text)[:_MOST_SCHEMA_TOKENS], self._separator]
-        return Text(ids, [0] * len(ids), [0] * len(ids))
+        encoded = self._backend.encode(text, add_special_tokens=False)
+        ids = [self._opener, *encoded.ids[:_MOST_SCHEMA_TOKENS], self._separator]
+        words = ["", *_words_at(text, encoded.offsets[:_MOST_SCHEMA_TOKENS]), ""]
+        return Text(ids, [0] * len(ids), [0] * len(ids), words)
 
     def turn(self, assistant: Sequence[str], user: str) -> TurnTokens:
         messages = (*(assistant or [""]), user)
-        ids = [self._opener]
+        ids, words = [self._opener], [""]
         places: list[tuple[int, int, int] | None] = [None]
         for number, message in enumerate(messages):
             user_start = len(ids)
             encoded = self._backend.encode(message, add_special_tokens=False)
             ids += [*encoded.ids, self._separator]
+            words += [*_words_at(message, encoded.offsets), ""]
             places += [*((number, start, end) for start, end in encoded.offsets), None]
         types = [int(position >= user_start) for position in range(len(ids))]
         shapes = [_shape(messages[place[0]], place[1], place[2]) if place else 0 for place in places]
         return TurnTokens(
             messages=messages,
-            text=Text(ids, types, shapes),
+            text=Text(ids, types, shapes, words),
             places=places,
             can_start=[place is not None and _is_boundary(messages[place[0]], place[1]) for place in places],
             can_end=[place is not None and _is_boundary(messages[place[0]], place[2]) for place in places],
@@ -119,6 +126,13 @@ class Tokenizer:
 def _lower(text: str) -> str:
     """The text in lower case, with every character in its place."""
     return text.lower() if text.isascii() else "".join(character.lower()[0] for character in text)
+
+
+def _words_at(text: str, offsets: Sequence[tuple[int, int]]) -> list[str]:
+    word_at: dict[int, str] = {}
+    for word in _LETTERS.finditer(text):
+        word_at |= dict.fromkeys(range(*word.span()), word[0])
+    return [word_at.get(start, "") for start, _ in offsets]
 
 
 def _shape(message: str, start: int, end: int) -> int:

@@ -11,6 +11,8 @@ from anyschema import dev, episodes, schema_variation, text_variation, train
 from anyschema.mixture import written
 from turnstate_anyschema import inputs
 from turnstate_anyschema.pretrained import from_pretrained
+from turnstate_anyschema.queries import Awake
+from turnstate_anyschema.screen import Shortlist
 from turnstate_augment.written.checks import mentions
 from turnstate_augment.written.notation import read_business
 
@@ -55,7 +57,9 @@ def scores_of(network, tokenizer, business):
     histories = [episodes.history_of(conversation, tokenizer) for conversation in business.conversations]
     pasts = [[turn.past for turn in episodes.gold_of(each, outline)] for each in business.conversations]
     schema, tokens = network.read_both(tokenizer, outline, histories)
-    return network(schema, tokens, inputs.state_input(network.backbone, tokenizer, outline, histories, pasts))
+    state = inputs.state_input(network.backbone, tokenizer, outline, histories, pasts)
+    awake = Shortlist(3, 2, 99).awake(network.first_look(schema, tokens, state), len(outline.slots))
+    return network(schema, tokens, state, Awake.of(awake))
 
 
 def test_it_learns_every_kind_of_edit_and_the_intent(untrained, pizzas):
@@ -97,7 +101,9 @@ def test_varied_conversations_still_say_what_their_labels_copy():
     copied = lost = swapped = 0
     for business in businesses:
         conversations = [
-            text_variation.as_typed(text_variation.with_other_values(each, business.fields, pool, chance), chance)
+            text_variation.as_typed(
+                text_variation.with_other_values(each, business.fields, pool, chance), business.fields, chance
+            )
             for each in business.conversations
         ]
         varied = attrs.evolve(business, conversations=tuple(conversations))
