@@ -39,8 +39,9 @@ def track(network: Network, tokenizer: Tokenizer, business: Business, least_odds
         state = inputs.state_input(network.backbone, tokenizer, outline, active, pasts)
         length = state.buckets.shape[-1]
         history = tokens.part(going, slice(length))
-        awake = Awake.of(Shortlist().awake(network.first_look(schema, history, state), len(outline.slots)))
-        scores = network(schema, history, state, awake)
+        first_look = network.first_look(schema, history, state.buckets, state.flags)
+        awake = Awake.of(Shortlist().awake(first_look, len(outline.slots)))
+        scores = network(schema.queries, schema.heads, history, state, awake)
         steps: dict[int, list[Step]] = defaultdict(list)
         for (row, _, slot), possible in decoding.find(network, scores, outline, active, pasts).items():
             steps[row] += [edit.step for edit in decoding.choose(outline.slots[slot], possible, least_odds)]

@@ -39,7 +39,6 @@ from turnstate_augment.written.business import Business
 
 _CHECKPOINT = "checkpoint.pt"
 _INTENT_WEIGHT = 0.5
-_SCREEN_WEIGHT = 0.15
 _SHORTLISTS = (Shortlist(3, 2, -2), Shortlist(4, 2, -3), Shortlist(6, 3, -3), Shortlist(10, 4, -4))
 """An episode has one of these, so that a query does not depend on which idle ones run beside it."""
 _SECONDS_BETWEEN_SAVES = 180
@@ -64,12 +63,13 @@ def episode_loss(
     pasts = [[turn.past for turn in turns] for turns in gold]
     schema, tokens = network.read_both(tokenizer, outline, histories)
     state = inputs.state_input(network.backbone, tokenizer, outline, histories, pasts)
-    first_look = network.first_look(schema, tokens, state)
+    first_look = network.first_look(schema, tokens, state.buckets, state.flags)
     needed = needed_queries(outline, histories, gold).to(first_look.device)
     shortlist = chance.choice(_SHORTLISTS) if chance else Shortlist()
-    scores = network(schema, tokens, state, Awake.of(shortlist.awake(first_look, len(outline.slots)) | needed))
+    awake = Awake.of(shortlist.awake(first_look, len(outline.slots)) | needed)
+    scores = network(schema.queries, schema.heads, tokens, state, awake)
     edits, intents = loss(network, scores, outline, histories, gold)
-    return edits + _INTENT_WEIGHT * intents + _SCREEN_WEIGHT * screen_loss(first_look, needed), sum(map(len, gold))
+    return edits + _INTENT_WEIGHT * intents + screen_loss(first_look, needed), sum(map(len, gold))
 
 
 class Run:

@@ -1,6 +1,6 @@
 """From the possible edits of each cell to the candidates and further edits of a `Belief`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 
@@ -15,15 +15,15 @@ Cell = tuple[int, int, int]
 
 
 def candidates_and_edits(
-    found: Mapping[Cell, Sequence[Found]], outline: Outline, windows: Sequence[Window], context: Context
+    found: Iterable[tuple[Cell, Window, Sequence[Found]]], outline: Outline, context: Context
 ) -> tuple[Candidates, dict[Cell, list[Edit]]]:
     """A cell's first edit and its rivals are its candidates, which later stages may reweigh. Other edits follow it."""
     operations = torch.zeros(*context.shape, 3)
     operations[..., KEEP] = 1
     routes, odds = [], []
     further: dict[Cell, list[Edit]] = {}
-    for cell, possible in found.items():
-        slot, window = outline.slots[cell[2]], windows[cell[0]]
+    for cell, window, possible in found:
+        slot = outline.slots[cell[2]]
         chosen = choose(slot, possible)
         for edit in possible:
             is_rival = not chosen or edit is chosen[0] or conflict(slot, edit, chosen[0])

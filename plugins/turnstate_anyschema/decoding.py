@@ -33,6 +33,11 @@ class Found:
     """The slot whose value it takes over."""
     is_copied: bool = False
 
+    def renumbered(self, slots: Sequence[int]) -> "Found":
+        """`slots` has each slot's new number."""
+        step = Step(slots[self.step.slot], self.step.operation, self.step.value)
+        return Found(step, self.odds, self.tokens, None if self.source is None else slots[self.source], self.is_copied)
+
 
 def find(
     network: Network, scores: Scores, outline: Outline, histories: Sequence[History], pasts: Sequence[Sequence[Past]]
@@ -75,7 +80,7 @@ def find(
 def _step(outline: Outline, slot: int, operation: int, value: str) -> Step:
     described = outline.slots[slot]
     if described.kind == "category" and value not in described.values:
-        value = described.values[outline.listed_by_key[slot][described.key(value)]]
+        value = described.values[described.places_by_key[described.key(value)]]
     return Step(slot, "add" if operation == 0 and described.many else VALUE_OPERATIONS[operation], value)
 
 

@@ -12,24 +12,21 @@ from attrs.validators import gt
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from turnstate import IntentChoice, Schema
-from turnstate.kit import Label, Turn, Wish
-from turnstate.stages import Belief, Context, Encoding, Extractor, Gold, Memory, Setup, pause
-from turnstate_anyschema import decoding, storage
-from turnstate_anyschema.beliefs import Cell, candidates_and_edits
-from turnstate_anyschema.decoding import Found
-from turnstate_anyschema.heads import Scores
-from turnstate_anyschema.inputs import WINDOW, History, HistoryInput, state_input
+from turnstate import Schema
+from turnstate.kit import Label, Wish
+from turnstate.stages import Belief, Context, Encoding, Extractor, Gold, Memory, Setup
+from turnstate_anyschema import storage
+from turnstate_anyschema.beliefs import candidates_and_edits
+from turnstate_anyschema.inputs import WINDOW
 from turnstate_anyschema.labels import steps_to
-from turnstate_anyschema.loss import GoldStep, GoldTurn, loss
+from turnstate_anyschema.loss import GoldStep, GoldTurn, loss, needed_queries, screen_loss
 from turnstate_anyschema.network import SchemaInput
 from turnstate_anyschema.outline import Outline, SlotOutline
 from turnstate_anyschema.past import Past
 from turnstate_anyschema.pretrained import from_pretrained
-from turnstate_anyschema.queries import Awake
+from turnstate_anyschema.scoring import Pass, Scorer
 from turnstate_anyschema.screen import Shortlist
-from turnstate_anyschema.tokens import TurnTokens
-from turnstate_anyschema.window import ReadTurn, Window, history_input
+from turnstate_anyschema.window import Window
 
 
 @attrs.frozen(kw_only=True)
@@ -38,20 +35,8 @@ class AnySchemaOptions:
     """The folder of a network that has been trained on many schemas, or a BERT to start one from."""
     query_layers: int = attrs.field(default=4, validator=gt(0))
     """For a new network, how many of the BERT's last layers the slots' queries run through."""
-
-
-@attrs.frozen(eq=False)
-class _Pass:
-    """One call of the network, on some rows of the batch."""
-
-    rows: range
-    scores: Scores
-    windows: Sequence[Window]
-    pasts: Sequence[Sequence[Past]]
-
-    @property
-    def histories(self) -> list[History]:
-        return [window.history for window in self.windows]
+    shortlist: int = attrs.field(default=Shortlist().slots, validator=gt(0))
+    """How many slots a turn is run on at least. A cheap first look picks them, and adds any other likely ones."""
 
 
 class AnySchemaExtractor(Extractor):
@@ -89,25 +74,40 @@ class AnySchemaExtractor(Extractor):
 
     def forward(self, given: Encoding | None, context: Context, memory: Memory) -> tuple[Belief, Memory]:
         outline, schema = self._read_schema(context)
-        count = len(context.turns)
-        # In int8, rows that share a call share a scale, and one dialogue's result would depend on the others.
-        groups = [range(row, row + 1) for row in range(count)] if self.fast else [range(count)]
-        passes = [self._score(rows, outline, schema, context, memory) for rows in groups]
+        # In training every slot is run, since the first look may miss the very edit that is to be learnt.
+        shortlist = Shortlist(slots=len(outline.slots) if self.training else self.options.shortlist)
+        scorer = Scorer(self.network, self.tokenizer, outline, schema, shortlist, context)
+        passes = scorer.turn_by_turn(memory) if self.fast else scorer.all_at_once(memory)
 
-        windows = [window for each in passes for window in each.windows]
-        features = pad_sequence([row for each in passes for row in each.scores.slots], batch_first=True)
+        features = self._features(passes, context) if "features" in context.wanted else None
         belief = Belief(features=features, extras={self.name: passes})
         if "candidates" in context.wanted:
-            found = {cell: edits for each in passes for cell, edits in self._find(each, outline)}
-            candidates, edits = candidates_and_edits(found, outline, windows, context)
-            intents = {turn: choice for each in passes for turn, choice in _intents(each, outline)}
+            found = [cell for each in passes for cell in each.possible_edits(self.network)]
+            candidates, edits = candidates_and_edits(found, outline, context)
+            intents = {turn: choice for each in passes for turn, choice in each.intents()}
             belief = attrs.evolve(belief, candidates=candidates, edits=edits, intents=intents)
-        return belief, [tuple(window.turns[-self.lookback :]) for window in windows]
+        last_windows = {row: window for each in passes for row, window in zip(each.rows, each.windows, strict=True)}
+        return belief, [window.remembered() for window in last_windows.values()]
 
     def loss(self, output: Belief, context: Context, gold: Gold) -> Tensor:
         (whole,) = output.extras[self.name]
+        outline, histories = whole.selection.whole, whole.histories
         turns = [list(_gold_turns(*parts, context)) for parts in zip(whole.windows, whole.pasts, gold, strict=True)]
-        return loss(self.network, whole.scores, _outline(context.schema), whole.histories, turns)[0]
+        edits, _ = loss(self.network, whole.scores, outline, histories, turns)
+        # A dialogue's labels name no intent, so the first look learns of the slots alone.
+        slots = slice(len(outline.slots))
+        needed = needed_queries(outline, histories, turns)[..., slots]
+        is_labelled = pad_sequence([torch.tensor([turn is not None for turn in each]) for each in turns], True)
+        return edits + screen_loss(whole.first_look[..., slots][is_labelled], needed[is_labelled])
+
+    def _features(self, passes: Sequence[Pass], context: Context) -> Tensor:
+        """Each slot's query as it ends. That of a slot which the first look passed over is zero."""
+        if not self.fast:
+            return passes[0].scores.slots
+        features = torch.zeros(*context.shape, self.width)
+        for each in passes:
+            features[each.rows[0], each.first_turn, each.selection.slots] = each.scores.slots[0, 0]
+        return features
 
     def _read_schema(self, context: Context) -> tuple[Outline, SchemaInput]:
         """A schema is encoded once, unless the weights are changing."""
@@ -119,51 +119,6 @@ class AnySchemaExtractor(Extractor):
         if is_fixed:
             self._schemas_read[context.schema] = read
         return read
-
-    def _score(self, rows: range, outline: Outline, schema: SchemaInput, context: Context, memory: Memory) -> _Pass:
-        pause()
-        new_turns = self._read_turns(rows, schema, context)
-        windows = [Window(memory[row] or (), new) for row, new in zip(rows, new_turns, strict=True)]
-        histories = [window.history for window in windows]
-        pasts = [[window.past(number, context.schema, context.known) for number in window.new] for window in windows]
-        state = state_input(self.network.backbone, self.tokenizer, outline, histories, pasts)
-        history = history_input(windows)
-        first_look = self.network.first_look(schema, history, state)
-        shortlist = Shortlist(slots=len(outline.slots)) if self.training else Shortlist()
-        awake = Awake.of(shortlist.awake(first_look, len(outline.slots)))
-        pause()
-        return _Pass(rows, self.network(schema, history, state, awake), windows, pasts)
-
-    def _read_turns(self, rows: range, schema: SchemaInput, context: Context) -> Iterator[list[ReadTurn]]:
-        histories = [History([self._tokens(turn) for turn in context.turns[row]]) for row in rows]
-        encoded = self.network.read_turns(schema, histories)
-        for place, (row, history) in enumerate(zip(rows, histories, strict=True)):
-            read = []
-            for number, (turn, tokens) in enumerate(zip(context.turns[row], history.turns, strict=True)):
-                own = slice(history.starts[number], history.starts[number + 1])
-                parts = HistoryInput.end_to_end([encoded.part(slice(place, place + 1), own)])  # a copy, to keep no more
-                read.append(ReadTurn(turn, tokens, parts, context.wishes(row, number), context.intent(row, number)))
-            yield read
-
-    def _tokens(self, turn: Turn) -> TurnTokens:
-        return self.tokenizer.turn([said.text for said in turn.utterances[:-1]], turn.user.text)
-
-    @torch.no_grad()
-    def _find(self, scored: _Pass, outline: Outline) -> list[tuple[Cell, list[Found]]]:
-        """The possible edits of each cell that has any."""
-        found = decoding.find(self.network, scored.scores, outline, scored.histories, scored.pasts)
-        return [((scored.rows[place], turn, slot), edits) for (place, turn, slot), edits in found.items()]
-
-
-def _intents(scored: _Pass, outline: Outline) -> Iterator[tuple[tuple[int, int], IntentChoice]]:
-    """The intent after each turn of each row. A schema's only intent holds throughout, and needs no choosing."""
-    if len(outline.intents) < 2:
-        return
-    names = [*(intent.name for intent in outline.intents), None]
-    confidences, best = (part.tolist() for part in scored.scores.intents.softmax(-1).max(-1))
-    for place, row in enumerate(scored.rows):
-        for turn in range(len(scored.pasts[place])):
-            yield (row, turn), IntentChoice(names[best[place][turn]], round(confidences[place][turn], 4))
 
 
 def _gold_turns(

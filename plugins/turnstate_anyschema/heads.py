@@ -36,7 +36,7 @@ class HeadSchema(NamedTuple):
     """What the heads need of a schema."""
 
     values: Tensor
-    """(slots, most listed, width): the meaning of each listed value."""
+    """(entries, width): the meaning of each listed value."""
     entry_slots: Tensor
     listed: Tensor
     operations: Tensor
@@ -69,7 +69,7 @@ class Heads(nn.Module):
         self.biases = nn.Parameter(functional.pad(first_biases, (0, sum(self.sizes[-2:]))) / BIAS_SCALE)
 
     def prepare(self, schema: SchemaTokens) -> HeadSchema:
-        values = masked_mean(schema.entries.final, schema.entry_mask)[schema.listed]
+        values = masked_mean(schema.entries.final, schema.entry_mask)
         values = functional.layer_norm(values, values.shape[-1:])
         return HeadSchema(values, schema.entry_slots, schema.listed, schema.operations, schema.copies_words)
 
@@ -116,9 +116,9 @@ class Heads(nn.Module):
         entries = ((at_tokens - best[..., None]).exp() @ token_operations.exp()).log() + best[..., None]
         marks = by_mark.index_select(2, schema.entry_slots).unflatten(-1, (HELD_MARKS, _OPERATIONS))
         entries = entries + (state.entry_marks[..., None] * marks).sum(-2)
-        in_meaning = (schema.values @ self.to_value(slots).flatten(0, 1).permute(1, 2, 0)) * slots.shape[-1] ** -0.5
-        in_meaning = in_meaning.permute(2, 0, 1).unflatten(0, slots.shape[:2])
-        listed = entries[:, :, schema.listed] + (in_meaning + listed_bias)[..., None] + operations[..., None, :]
+        in_meaning = (self.to_value(slots).index_select(2, schema.entry_slots) * schema.values).sum(-1, keepdim=True)
+        entries = entries + in_meaning * slots.shape[-1] ** -0.5
+        listed = entries[:, :, schema.listed] + (listed_bias + operations)[..., None, :]
         listed = listed.masked_fill((schema.listed == schema.entry_slots.shape[0] - 1)[..., None], NEVER)
 
         routes = torch.cat([whole, sources, listed.mT.flatten(3), spans.flatten(3)], -1).masked_fill(asleep, NEVER)

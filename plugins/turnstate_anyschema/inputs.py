@@ -152,8 +152,7 @@ def schema_tokens(outline: Outline, encoded: Encoded, places: Mapping[str, Seque
     entry_tokens, entry_mask = padded(entry_places, device)
     texts = encoded.at(text_tokens)
     entries = encoded._replace(keys_values=encoded.keys_values[:, :1]).at(entry_tokens)
-    entry_slots = [number for number, slot in enumerate(outline.slots) for _ in slot.listed]
-    listed, _ = padded([range(*ends) for ends in itertools.pairwise(outline.first_entries)], device, len(entry_slots))
+    entry_slots, listed = entry_tables(outline, device)
     operations = [[slot.allows(operation) for operation in VALUE_OPERATIONS] for slot in outline.slots]
     return SchemaTokens(
         texts=texts,
@@ -162,11 +161,18 @@ def schema_tokens(outline: Outline, encoded: Encoded, places: Mapping[str, Seque
         relations=torch.from_numpy(_relations(outline)).to(device),
         entries=entries,
         entry_mask=entry_mask,
-        entry_slots=torch.tensor([*entry_slots, 0], device=device),
+        entry_slots=entry_slots,
         listed=listed,
         operations=torch.tensor(operations, device=device),
         copies_words=torch.tensor([slot.kind != "category" for slot in outline.slots], device=device),
     )
+
+
+def entry_tables(outline: Outline, device: torch.device) -> tuple[Tensor, Tensor]:
+    """`SchemaTokens.entry_slots` and `SchemaTokens.listed`."""
+    entry_slots = [number for number, slot in enumerate(outline.slots) for _ in slot.listed]
+    listed, _ = padded([range(*ends) for ends in itertools.pairwise(outline.first_entries)], device, len(entry_slots))
+    return torch.tensor([*entry_slots, 0], device=device), listed
 
 
 def _traits(outline: Outline) -> np.ndarray:
@@ -207,18 +213,18 @@ def state_input(
 ) -> StateInput:
     """`pasts` has, for each dialogue, the state before each of the turns that are to be read."""
     batch, turns, tokens = len(histories), max(map(len, pasts)), max(map(len, histories))
-    slots, queries = len(outline.slots), len(outline.query_texts)
+    slots, queries = len(outline.slots), outline.query_count
     buckets = np.full((batch, turns, tokens), OUT_OF_WINDOW, dtype=np.int64)
     flags = np.zeros((batch, turns, queries, STATE_FLAGS), dtype=np.float32)
     token_marks = np.zeros((batch, turns, queries, tokens, HELD_MARKS), dtype=np.float32)
-    entry_marks = np.zeros((batch, turns, len(outline.value_texts) + 1, HELD_MARKS), dtype=np.float32)
+    entry_marks = np.zeros((batch, turns, outline.first_entries[-1] + 1, HELD_MARKS), dtype=np.float32)
     sources = np.zeros((batch, turns, slots, slots), dtype=bool)
     held = np.zeros((batch, turns, queries), dtype=np.int64)
     held_texts = {"": 0}
     for row, (history, states) in enumerate(zip(histories, pasts, strict=True)):
         for column, past in enumerate(states):
             buckets[row, column, : len(history)] = history.buckets(past.turn)
-            _fill_flags(flags[row, column], outline, past)
+            flags[row, column] = state_flags(outline, past)
             _fill_marks(token_marks[row, column], entry_marks[row, column], outline, history, past)
             _fill_sources(sources[row, column], outline, past)
             for slot, wish in past.wishes.items():
@@ -232,8 +238,9 @@ def state_input(
     return state._replace(held_words=held_words[state.held_words])
 
 
-def _fill_flags(flags: np.ndarray, outline: Outline, past: Past) -> None:
+def state_flags(outline: Outline, past: Past) -> np.ndarray:
     """For each query, what its slot holds and since when, and how it stands to the intent that was being pursued."""
+    flags = np.zeros((outline.query_count, STATE_FLAGS), dtype=np.float32)
     for slot, wish in past.wishes.items():
         ranged = bool(wish.least or wish.most)
         flags[slot, :5] = [1, DONTCARE in wish.values, len(wish.values) > 1, ranged, bool(wish.excluded)]
@@ -242,14 +249,19 @@ def _fill_flags(flags: np.ndarray, outline: Outline, past: Past) -> None:
     flags[list(past.former), 7] = 1
     if past.intent is None:
         flags[-1, 8] = 1
-        return
+        return flags
     intent = outline.intents[past.intent]
     flags[len(outline.slots) + past.intent, 8] = 1
-    flags[: len(outline.slots), 9:] = [[s.name in intent.slots, s.name in intent.required] for s in outline.slots]
+    for column, names in enumerate((intent.slots, intent.required), 9):
+        flags[[outline.slot_numbers[name] for name in names if name in outline.slot_numbers], column] = 1
+    return flags
 
 
 def _fill_marks(tokens: np.ndarray, entries: np.ndarray, outline: Outline, history: History, past: Past) -> None:
     """Mark the words and the listed values that the state holds: see `HELD_MARKS`."""
+    for value in past.elsewhere:
+        for _, first, last in history.mentions(value, past.turn):
+            tokens[:, first : last + 1, -1] = 1
     for slot in past.wishes.keys() | past.former.keys():
         wish = past.wishes.get(slot, Wish())
         for mark, values in enumerate([wanted(wish), wish.excluded, past.former.get(slot, ())]):

@@ -18,6 +18,8 @@ from turnstate_anyschema.outline import VALUE_OPERATIONS, Outline
 from turnstate_anyschema.past import Past, Step
 from turnstate_anyschema.routes import ANY, CLEAR, FIRST_SOURCE, RouteLayout
 
+_SCREEN_WEIGHT = 0.15
+
 
 @attrs.frozen
 class GoldStep:
@@ -74,7 +76,7 @@ def _sources(gold: GoldStep, past: Past, outline: Outline) -> list[int]:
 
 def needed_queries(outline: Outline, histories: Sequence[History], gold: Sequence[Sequence[GoldTurn | None]]) -> Tensor:
     """(batch, turns, queries): the edited slots, those whose values they take over unsaid, and the intent."""
-    needed = torch.zeros(len(gold), max(map(len, gold)), len(outline.query_texts), dtype=torch.bool)
+    needed = torch.zeros(len(gold), max(map(len, gold)), outline.query_count, dtype=torch.bool)
     for dialogue, turns in enumerate(gold):
         for number, turn in enumerate(turns):
             if turn is not None:
@@ -94,8 +96,8 @@ def _unsaid_sources(gold: GoldStep, past: Past, outline: Outline, history: Histo
 
 
 def screen_loss(logits: Tensor, needed: Tensor) -> Tensor:
-    """The loss of the first look, summed over all queries."""
-    return functional.binary_cross_entropy_with_logits(logits, needed.to(logits), reduction="sum")
+    """The loss of the first look, summed over all queries. It is a means to the edits, and so weighs less."""
+    return _SCREEN_WEIGHT * functional.binary_cross_entropy_with_logits(logits, needed.to(logits), reduction="sum")
 
 
 def loss(

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from turnstate.stages import hot
 from turnstate_anyschema.inputs import SchemaTokens
 from turnstate_anyschema.spelling import SPELLING_WIDTH
 
@@ -66,7 +65,6 @@ class Matcher(nn.Module):
             query_words=schema.texts.words[:, 1:] * before_separator[..., None],
         )
 
-    @hot
     def forward(self, schema: MatcherSchema, words: Tensor, final: Tensor, turns: Tensor) -> tuple[Tensor, Tensor]:
         """Each entry's logit at each token (batch, tokens, entries), and (batch, tokens, queries, LIKENESSES).
 

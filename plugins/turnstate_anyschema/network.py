@@ -21,6 +21,7 @@ from turnstate_anyschema.matching import Matcher, MatcherSchema
 from turnstate_anyschema.outline import Outline
 from turnstate_anyschema.queries import Awake, Queries, QuerySchema, by_layer_and_head
 from turnstate_anyschema.screen import Screen, ScreenSchema
+from turnstate_anyschema.selection import SelectionInput
 from turnstate_anyschema.tokens import Tokenizer
 
 
@@ -92,27 +93,49 @@ class Network(nn.Module):
         """The turns' tokens by dialogue, compared with the schema. `places` has each turn's tokens in `encoded`."""
         device, by_turn = encoded.final.device, iter(places)
         by_dialogue = [[place for _ in history.turns for place in next(by_turn)] for history in histories]
-        tokens = encoded.at(padded(by_dialogue, device)[0])
         turns, _ = padded([history.turn_of.tolist() for history in histories], device, filler=-1)
         can_start, _ = padded([[flag for turn in each.turns for flag in turn.can_start] for each in histories], device)
-        with torch.autocast(device.type, enabled=False):
-            matches, likenesses = self.matcher(schema.matcher, tokens.words, tokens.final, turns)
-            cues = self.screen.cues(schema.screen, tokens.final, likenesses)
-        keys_values = by_layer_and_head(tokens.keys_values, self.backbone.heads, self.backbone.width)
-        return HistoryInput(keys_values, tokens.final, matches, likenesses, cues, can_start.bool())
-
-    def first_look(self, schema: SchemaInput, history: HistoryInput, state: StateInput) -> Tensor:
-        """The screen's logits: (batch, turns, queries)."""
-        with torch.autocast(history.cues.device.type, enabled=False):
-            return self.screen(schema.screen, history.cues, state.buckets, state.flags)
+        keys_values, *parts = self.match(schema.matcher, schema.screen, encoded, padded(by_dialogue, device)[0], turns)
+        return HistoryInput(keys_values.unbind(), *parts, can_start.bool())
 
     @hot
-    def forward(self, schema: SchemaInput, history: HistoryInput, state: StateInput, awake: Awake) -> Scores:
+    def match(
+        self, matcher: MatcherSchema, screen: ScreenSchema, encoded: Encoded, places: Tensor, turns: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+        """The first parts of `HistoryInput`. `places` and `turns` are (batch, tokens)."""
+        tokens = encoded.at(places)
+        with torch.autocast(places.device.type, enabled=False):
+            matches, likenesses = self.matcher(matcher, tokens.words, tokens.final, turns)
+            cues = self.screen.cues(screen, tokens.final, likenesses)
+        keys_values = by_layer_and_head(tokens.keys_values, self.backbone.heads, self.backbone.width)
+        return keys_values, tokens.final, matches, likenesses, cues
+
+    def first_look(self, schema: SchemaInput, history: HistoryInput, buckets: Tensor, flags: Tensor) -> Tensor:
+        """The screen's logits: (batch, turns, queries). `buckets` and `flags` are as in `StateInput`."""
+        with torch.autocast(buckets.device.type, enabled=False):
+            return self.screen(schema.screen, history.cues, buckets, flags)
+
+    def forward(
+        self, queries: QuerySchema, heads: HeadSchema, history: HistoryInput, state: StateInput, awake: Awake
+    ) -> Scores:
         likenesses = history.likenesses.transpose(1, 2)[:, None].expand(-1, state.flags.shape[1], -1, -1, -1)
         features = torch.cat([state.token_marks, likenesses], -1)
-        queries = self.queries(self.query_layers, schema.queries, history, state, features, awake)
-        with torch.autocast(queries.device.type, enabled=False):
-            return self.heads(queries.float(), schema.heads, history, state, features, awake.mask)
+        states = self.queries(self.query_layers, queries, history, state, features, awake)
+        with torch.autocast(states.device.type, enabled=False):
+            return self.heads(states.float(), heads, history, state, features, awake.mask)
+
+    @hot
+    def score_selected(
+        self,
+        selected: SelectionInput,
+        queries: QuerySchema,
+        heads: HeadSchema,
+        history: HistoryInput,
+        state: StateInput,
+        awake: Awake,
+    ) -> Scores:
+        """`forward` on a part of the schema. `state` and `awake` are of that part, and the others of the whole."""
+        return self(selected.of_queries(queries), selected.of_heads(heads), selected.of_history(history), state, awake)
 
     def lengths(self, scores: Scores, histories: Sequence[History], openings: Sequence[Opening]) -> Tensor:
         """(openings, lengths): the log probability that each value goes on for 0, 1, ... more tokens."""

@@ -20,7 +20,7 @@ IMPLIED_NUMBERS = ("1", "2", "3", "4", "5", "6")
 _NAME_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, slots=False)
 class SlotOutline:
     """All that the network is told of a slot."""
 
@@ -30,10 +30,15 @@ class SlotOutline:
     values: tuple[str, ...] = ()
     description: str = ""
 
-    @property
+    @functools.cached_property
     def listed(self) -> tuple[str, ...]:
         """The values that can be chosen without being copied."""
         return tuple(dict.fromkeys(self.values + IMPLIED_NUMBERS)) if self.kind == "number" else self.values
+
+    @functools.cached_property
+    def places_by_key(self) -> dict[str, int]:
+        """The place in `listed` of each value's key."""
+        return {self.key(value): place for place, value in enumerate(self.listed)}
 
     @property
     def domain(self) -> str:
@@ -41,7 +46,7 @@ class SlotOutline:
 
     def key(self, value: str) -> str:
         """What two spellings of one of this slot's values have in common."""
-        return value_key(parse_number(value) or value if self.kind in ("number", "category") else value)
+        return _key(value, may_be_a_number=self.kind in ("number", "category"))
 
     def allows(self, operation: Operation) -> bool:
         if operation in ("min", "max"):
@@ -67,10 +72,13 @@ class Outline:
         """The listed values, slot after slot."""
         return [value.replace("_", " ") for slot in self.slots for value in slot.listed]
 
+    @property
+    def query_count(self) -> int:
+        return len(self.slots) + len(self.intents) + 1
+
     @functools.cached_property
-    def listed_by_key(self) -> list[dict[str, int]]:
-        """For each slot, the place in its list of each value's key."""
-        return [{slot.key(value): place for place, value in enumerate(slot.listed)} for slot in self.slots]
+    def slot_numbers(self) -> dict[str, int]:
+        return {slot.name: number for number, slot in enumerate(self.slots)}
 
     @functools.cached_property
     def most_listed(self) -> int:
@@ -83,17 +91,21 @@ class Outline:
 
     def takers(self, kind: str, value: str) -> list[int]:
         """The slots that could take over this value from a slot of this kind."""
-        key = SlotOutline(name="", kind="category").key(value)
+        key = _key(value, may_be_a_number=True)
         open_kinds = KINDS if kind in ("text", "category") else (kind, "text")
         return [
             number
             for number, slot in enumerate(self.slots)
-            if (key in self.listed_by_key[number] if slot.kind == "category" else slot.kind in open_kinds)
+            if (key in slot.places_by_key if slot.kind == "category" else slot.kind in open_kinds)
         ]
 
     def place_in_list(self, slot: int, value: str) -> int | None:
         """Which of the slot's listed values this is, if any."""
-        return self.listed_by_key[slot].get(self.slots[slot].key(value))
+        return self.slots[slot].places_by_key.get(self.slots[slot].key(value))
+
+
+def _key(value: str, may_be_a_number: bool) -> str:
+    return value_key((may_be_a_number and parse_number(value)) or value)
 
 
 def _text(name: str, description: str) -> str:

@@ -1,6 +1,6 @@
 """What the turns so far have settled."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
@@ -28,6 +28,8 @@ class Past:
     changed: Mapping[int, int] = attrs.field(factory=dict)
     """The turn in which each slot last changed."""
     intent: int | None = None
+    elsewhere: Sequence[str] = ()
+    """What is wanted by slots that a `Selection` left out."""
 
     def after(self, steps: Iterable[Step], intent: int | None) -> "Past":
         wishes = dict(self.wishes)

@@ -34,10 +34,10 @@ def small_linear(inputs: int, outputs: int, deviation: float = 0.0) -> nn.Linear
     return projection
 
 
-def by_layer_and_head(keys_values: Tensor, heads: int, width: int) -> tuple[Tensor, ...]:
-    """Each layer's keys and values as (texts, heads, tokens, head width), from `Encoded.keys_values`."""
+def by_layer_and_head(keys_values: Tensor, heads: int, width: int) -> Tensor:
+    """(2 * query layers, texts, heads, tokens, head width), from `Encoded.keys_values`."""
     parts = keys_values.unflatten(-1, (-1, heads, width // heads))
-    return parts.permute(2, 0, 3, 1, 4).contiguous().unbind()
+    return parts.permute(2, 0, 3, 1, 4).contiguous()
 
 
 class QuerySchema(NamedTuple):
@@ -109,7 +109,7 @@ class Queries(nn.Module):
         peer_bias = torch.einsum("qpr,hr->hqp", schema.relations, BIAS_SCALE * self.by_relation)
         return QuerySchema(
             described=own_text + meaning + BIAS_SCALE * self.traits(schema.traits),
-            keys_values=by_layer_and_head(schema.texts.keys_values, self.heads, own_text.shape[-1]),
+            keys_values=by_layer_and_head(schema.texts.keys_values, self.heads, own_text.shape[-1]).unbind(),
             text_bias=~schema.text_mask * NEVER,
             peer_bias=peer_bias[:, None].contiguous(),
         )

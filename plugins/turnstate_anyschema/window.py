@@ -8,6 +8,7 @@ import attrs
 from turnstate import Evidence, Schema, Slot
 from turnstate.kit import DONTCARE, KnownValues, Turn, Wish
 from turnstate_anyschema.inputs import WINDOW, History, HistoryInput
+from turnstate_anyschema.outline import Outline
 from turnstate_anyschema.past import Past
 from turnstate_anyschema.tokens import TurnTokens
 
@@ -48,16 +49,20 @@ class Window:
         self.new = range(len(remembered), len(self.turns))
         self.history = History([each.tokens for each in self.turns])
 
+    def remembered(self) -> tuple[ReadTurn, ...]:
+        """The turns that a later one can read."""
+        return tuple(self.turns[1 - WINDOW :])
+
     def in_reach(self, number: int) -> Sequence[ReadTurn]:
         """The turns that one turn's queries can read, from the earliest to itself."""
         return self.turns[max(0, number - WINDOW + 1) : number + 1]
 
-    def past(self, number: int, schema: Schema, known: KnownValues) -> Past:
+    def past(self, number: int, outline: Outline, schema: Schema, known: KnownValues) -> Past:
         """The state before a turn, in the conversation's own words, with what the turns in reach did to it."""
         in_reach = self.in_reach(number)
-        past = Past(turn=number - len(in_reach) + 1, wishes=_numbered(in_reach[0].wishes, schema))
+        past = Past(turn=number - len(in_reach) + 1, wishes=_numbered(in_reach[0].wishes, outline))
         for later in in_reach[1:]:
-            past = past.followed_by(_numbered(later.wishes, schema), None)
+            past = past.followed_by(_numbered(later.wishes, outline), None)
 
         def as_said(slot: int, value: str) -> str:
             return next(iter(self.wordings(number, schema.slots[slot], value, known)), value)
@@ -93,8 +98,8 @@ class Window:
         return Evidence(message=read.turn.utterances[message - len(read.tokens.messages)].message, start=start, end=end)
 
 
-def _numbered(wishes: Mapping[str, Wish], schema: Schema) -> dict[int, Wish]:
-    return {number: wishes[slot.id] for number, slot in enumerate(schema) if slot.id in wishes}
+def _numbered(wishes: Mapping[str, Wish], outline: Outline) -> dict[int, Wish]:
+    return {outline.slot_numbers[slot]: wish for slot, wish in wishes.items() if slot in outline.slot_numbers}
 
 
 def history_input(windows: Sequence[Window]) -> HistoryInput:

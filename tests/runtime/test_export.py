@@ -14,6 +14,8 @@ from turnstate.runtime.nesting import flatten
 from turnstate_anyschema import inputs
 from turnstate_anyschema.network import Network
 from turnstate_anyschema.pretrained import from_pretrained
+from turnstate_anyschema.queries import Awake
+from turnstate_anyschema.selection import Selection
 from turnstate_augment.written.notation import read_business
 
 SHOP = """business: a sandwich shop
@@ -152,12 +154,19 @@ def test_the_any_schema_network_needs_only_its_marks(tiny_encoder, tmp_path):
         histories = [episodes.history_of(conversation, tokenizer)]
         pasts = [[turn.past for turn in episodes.gold_of(conversation, outline)]]
         schema, history = network.read_both(tokenizer, outline, histories)
-        scores = network(schema, history, inputs.state_input(network.backbone, tokenizer, outline, histories, pasts))
+        state = inputs.state_input(network.backbone, tokenizer, outline, histories, pasts)
+        awake = Awake.of(torch.ones(state.flags.shape[:3], dtype=torch.bool))
+        selected = Selection.of_all(outline).as_input()
+        scores = network.score_selected(selected, schema.queries, schema.heads, history, state, awake)
         return scores.routes.clamp_min(-30), scores.intents, scores.slots, scores.tokens
 
     fast = on_fast_path(network, GraphStore(tmp_path))
     for conversation in shop.conversations:
         assert_close(scores_of(fast, conversation), scores_of(network, conversation), share=0.05)
     graphs = graphs_in_use(fast)
-    assert sorted(name.partition(".")[0] for name in graphs) == ["Backbone", "Matcher", "Network"]
+    assert sorted(name.partition("-")[0] for name in graphs) == [
+        "Backbone.forward",
+        "Network.match",
+        "Network.score_selected",
+    ]
     assert all(graph.int8_weights for graph in graphs.values())

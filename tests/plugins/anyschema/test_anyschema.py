@@ -58,8 +58,10 @@ def scores_of(network, tokenizer, business):
     pasts = [[turn.past for turn in episodes.gold_of(each, outline)] for each in business.conversations]
     schema, tokens = network.read_both(tokenizer, outline, histories)
     state = inputs.state_input(network.backbone, tokenizer, outline, histories, pasts)
-    awake = Shortlist(3, 2, 99).awake(network.first_look(schema, tokens, state), len(outline.slots))
-    return network(schema, tokens, state, Awake.of(awake))
+    awake = Shortlist(3, 2, 99).awake(
+        network.first_look(schema, tokens, state.buckets, state.flags), len(outline.slots)
+    )
+    return network(schema.queries, schema.heads, tokens, state, Awake.of(awake))
 
 
 def test_it_learns_every_kind_of_edit_and_the_intent(untrained, pizzas):

@@ -10,6 +10,8 @@ import pizzeria
 from turnstate import Dialogue, Message, Schema, Slot, Tracker, testing
 from turnstate.kit import Intent, Wish
 from turnstate.research import outputs_of
+from turnstate_anyschema.inputs import History
+from turnstate_anyschema.outline import Outline, SlotOutline
 
 RECIPE = Path(__file__).parents[3] / "benchmarks/recipes/any-schema.toml"
 
@@ -76,3 +78,50 @@ def test_training_sees_the_lists_exclusions_and_ranges_of_the_state_before(eager
         "base": Wish(excluded=("thin",)),
         "people": Wish(least="4", most="6"),
     }
+
+
+def large_schema():
+    kinds = [{}, {"kind": "number"}, {"kind": "category", "values": ("north", "south", "cheap")}]
+    words = ["hotel", "train", "taxi", "food", "area", "day", "time", "name", "people", "price", "stay", "type"]
+    slots = [Slot(id=word, description=f"the {word}", **kinds[number % 3]) for number, word in enumerate(words)]
+    return Schema(slots, [Intent(name=f"ask_{word}", slots=(word,)) for word in words[:7]])
+
+
+def test_running_the_shortlisted_slots_alone_gives_what_masking_the_others_does(tiny_encoder):
+    settings = [f"options.any-schema.model={json.dumps(str(tiny_encoder))}", "options.any-schema.shortlist=3"]
+    model = testing.build(RECIPE, settings).model.eval()
+    extractor = model.components["any-schema"]
+    torch.manual_seed(0)
+    with torch.no_grad():
+        for weight in extractor.parameters():
+            weight += 0.05 * torch.randn_like(weight)  # many start at zero, and would hide a fault
+        extractor.network.heads.of_token.bias[1] = 8
+        extractor.network.screen.judge.bias[0] = -30
+    tracker = Tracker(model).with_schema(large_schema())
+
+    def turns():
+        session = tracker.start()
+        for text in ("a cheap hotel in the north", "for 3 people", "a train to the south", "north , 3 people", "taxi"):
+            session = tracker.step(session, assistant="what else ?", user=text)
+        return session.turns
+
+    masked = turns()
+    extractor.fast = True
+    for alone, together in zip(turns(), masked, strict=True):
+        assert (alone.state, alone.intent) == (together.state, together.intent)
+        confidences = [edit.confidence for edit in together.edits]
+        assert [edit.confidence for edit in alone.edits] == pytest.approx(confidences, abs=1e-3)
+        assert len({edit.slot for edit in alone.edits}) <= 3
+    assert len(masked[-1].state) > 3
+
+
+def test_a_misspelt_word_is_still_like_its_listed_value(case):
+    extractor = case.model.components["any-schema"]
+    network, tokenizer = extractor.network, extractor.tokenizer
+    outline = Outline((SlotOutline(name="document", kind="category", values=("passport",)),))
+
+    def likeness(word):
+        read = network.read_turns(network.read_schema(tokenizer, outline), [History([tokenizer.turn([], word)])])
+        return read.likenesses[0, :, 0, 0].max().item()
+
+    assert likeness("pasport") > 0.7 > likeness("licence")
