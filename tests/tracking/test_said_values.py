@@ -66,6 +66,15 @@ def test_a_correction_in_normal_form_is_taken_at_its_word(tracker):
     assert tracker.step(late, correction={"stay-time": "10:30"}).state == {"stay-time": "10:30"}
 
 
+def test_a_said_time_is_guessed_but_a_correction_with_a_colon_is_not():
+    schema, registry = Schema([Slot(id="stay-time", kind="time")]), Registry([Plugin()])
+    recipe = load_recipe("oracle-rule", registry, ["stages.extractor=dictation"])
+    tracker = Tracker(Model(recipe, schema, KnownValues.learn([], schema), registry))
+    assert tracker.step(tracker.start(), user="time=5:15").state == {"stay-time": "17:15"}
+    for written in ("5:15", "5:15-6:30"):
+        assert tracker.step(tracker.start(), correction={"stay-time": written}).state == {"stay-time": "05:15"}
+
+
 @pytest.mark.parametrize(("answer", "time"), [("In the morning", "08:00"), ("sorry, am", "08:00"), ("I am", "20:00")])
 def test_the_part_of_the_day_may_follow_in_a_message_of_its_own(tracker, answer, time):
     session = tracker.step(tracker.start(), messages=[user("time=8"), assistant("Which 8?"), user(answer)])

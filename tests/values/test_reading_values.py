@@ -17,7 +17,9 @@ TRAIN = Slot(id="train-leaves", kind="time", compare="at-least")
 NIGHTS = Slot(id="stay", kind="number", description="number of nights")
 MINUTES = Slot(id="length_minutes", kind="number")
 STARS = Slot(id="stars", kind="category", values=("1", "2", "3", "4", "5"))
-ODD_WORDS = "7 10 0 12:30 half to past pm a and - of May week point £ ½ ² ٣ İ k dozen"
+WIDTH, WEIGHT = Slot(id="width_cm", kind="number"), Slot(id="load", kind="number", description="in kg or lbs")
+PRICE, FLOOR = Slot(id="price", kind="number"), Slot(id="floor", kind="number")
+ODD_WORDS = "7 10 0 12:30 half to past pm a and - of May week point £ ½ ² ٣ İ k dozen m x , no fifth"
 
 
 def read(slot, conversation, held=None):
@@ -61,10 +63,10 @@ def read(slot, conversation, held=None):
         (TRAIN, "leaving between 7 and [9pm]", "19:00"),
         (TRAIN, "change it from 7pm to [9]", "21:00"),
         (TIME, "half [six] in the evening", "18:30"),
-        (TIME, "[half] six", "06:30"),
+        (TIME, "[half] six", "18:30"),
         (TIME, "[quarter] to nine", "08:45"),
         (TIME, "a quarter to [one]", "12:45"),
-        (TIME, "[ten to seven]", "06:50"),
+        (TIME, "[ten to seven]", "18:50"),
         (TIME, "[quarter to twelve] at night", "23:45"),
         (TIME, "half past [midnight]", "00:30"),
         (TIME, "[ten to noon]", "11:50"),
@@ -75,7 +77,7 @@ def read(slot, conversation, held=None):
         (TIME, "[nineteen hundred] hours", "19:00"),
         (TIME, "[at about 6 pm]", "18:00"),
         (TIME, "for 2 [10pm]", "22:00"),
-        (TIME, "at [7] 10 people", "07:00"),
+        (TIME, "at [7] 10 people", "19:00"),
         (TIME, "[6-9pm]", "18:00"),
         (TIME, "[6]-9pm", "18:00"),
         (TIME, "6-[9pm]", "21:00"),
@@ -87,6 +89,36 @@ def read(slot, conversation, held=None):
     ],
 )
 def test_a_time_is_read_whole_and_in_its_part_of_the_day(slot, said, time):
+    assert read(slot, said).value == time
+
+
+@pytest.mark.parametrize(
+    ("slot", "said", "time"),
+    [
+        (TIME, "[ten past one]", "13:10"),
+        (TIME, "at [5:15]", "17:15"),
+        (TIME, "at [7]", "19:00"),
+        (TIME, "at [8]", "08:00"),
+        (TIME, "at [05:15]", "05:15"),
+        (TIME, "wake me at [6]", "06:00"),
+        (TIME, "to Wakefield at [6]", "18:00"),
+        (Slot(id="alarmTime", kind="time"), "[6:40]", "06:40"),
+        (Slot(id="at", kind="time", description="time of the table"), "[8]", "20:00"),
+        (Slot(id="at", kind="time", description="when the tablet is taken"), "[8]", "08:00"),
+        (TIME, "Boats go at 6:20 and 14:20 / the [6:20]", "06:20"),
+        (TIME, "I have 5:40 or [8:10]", "20:10"),
+        (TIME, "Shall we say 5:30am? / make it [5]", "05:00"),
+        (TIME, "[7] to 3", "07:00"),
+        (TIME, "[10] till 3", "10:00"),
+        (TIME, "10 till [3]", "15:00"),
+        (TIME, "tonight, [7] to 3", "19:00"),
+        (Slot(id="at", kind="time", max="12:00"), "at [6]", "06:00"),
+        (Slot(id="at", kind="time", min="16:00", max="02:00"), "at [10]", "22:00"),
+        (Slot(id="at", kind="time", earliest="05:00"), "at [5:15]", "05:15"),
+        (Slot(id="at", kind="time", earliest="00:00"), "at [1]", "01:00"),
+    ],
+)
+def test_a_time_that_nothing_settles_is_guessed(slot, said, time):
     assert read(slot, said).value == time
 
 
@@ -126,7 +158,30 @@ def test_a_changed_time_stays_near_the_one_held():
         (MINUTES, "[an hour] and a half", "90"),
         (MINUTES, "[half] an hour", "30"),
         (MINUTES, "[2] hours 15 minutes", "135"),
+        (MINUTES, "[an hour] a day", "60"),
+        (Slot(id="delayMinutes", kind="number"), "[two hours]", "120"),
+        (Slot(id="stay", kind="number", description="nights, up to three weeks"), "[two] weeks", "14"),
+        (Slot(id="hr_leave", kind="number"), "[3] days", "3"),
         (STARS, "[four] stars", "4"),
+        (COUNT, "about [15]kg", "15"),
+        (COUNT, "[15kg]", "15"),
+        (COUNT, "[40]ish", "40"),
+        (COUNT, "mugs x[6]", "6"),
+        (COUNT, "[20]x30", "20"),
+        (PRICE, "R[2,400]", "2400"),
+        (WIDTH, "[1.2]m", "120"),
+        (WIDTH, "[a metre and a half]", "150"),
+        (WIDTH, "[45]cm", "45"),
+        (WIDTH, "[45] for 2 hours", "45"),
+        (WEIGHT, "[half a tonne]", "500"),
+        (WEIGHT, "[12] lbs", "12"),
+        (Slot(id="price", kind="number", description="per kg"), "[3] tonnes", "3"),
+        (Slot(id="deposit_pct", kind="number"), "[half] now", "50"),
+        (PRICE, "[2] lakh", "200000"),
+        (COUNT, "two adults, [no] children", "0"),
+        (COUNT, "How many? / [None]", "0"),
+        (COUNT, "[twice] a day", "2"),
+        (FLOOR, "on the [fifth]", "5"),
     ],
 )
 def test_a_number_is_read_whole_and_in_its_slots_unit(slot, said, number):
@@ -155,10 +210,23 @@ def test_a_range_gives_both_ends():
         (COUNT, "[12] 000", "only part of a number"),
         (COUNT, "[hundreds]", "not a number"),
         (COUNT, "[1,5]", "not a number"),
+        (COUNT, "[7]pm", "not a number"),
+        (COUNT, "[7pm]", "not a number"),
+        (COUNT, "code AB[12]", "not a number"),
+        (COUNT, "[12b]", "not a number"),
+        (COUNT, "[1e5]", "not a number"),
+        (COUNT, "[none]", "not a number"),
+        (COUNT, "on the [12th]", "not a number"),
+        (FLOOR, "the [second] one", "not a number"),
+        (PRICE, "up to [1.5]m", "not a number"),
+        (COUNT, "£[2]m", "not a number"),
+        (MINUTES, "[1]h30", "not a number"),
+        (WIDTH, "[6] feet", "not a number of centimetres"),
         (NIGHTS, "[2] months", "not a number of nights"),
         (STARS, "twenty [two] stars", "not one of 1, 2, 3, 4, 5"),
         (STARS, "[three] and a half stars", "not one of 1, 2, 3, 4, 5"),
         (DAY, "[February] 30", "not a date"),
+        *((DAY, f"[{word}]", "not a date") for word in ("sundry", "sundae", "Frida", "Augusta", "match", "Tursday")),
     ],
 )
 def test_what_cannot_be_read_whole_is_refused_with_a_reason(slot, said, reason):
@@ -195,6 +263,20 @@ def test_what_cannot_be_read_whole_is_refused_with_a_reason(slot, said, reason):
         ("[7pm Friday]", "2031-05-16"),
         ("[by Friday?]", "2031-05-16"),
         ("[5/20-5/22]", "2031-05-20"),
+        ("[Saterday]", "2031-05-17"),
+        ("next [Wendesday]", "2031-05-21"),
+        ("[wensday]", "2031-05-21"),
+        ("[mondya]", "2031-05-19"),
+        ("the day after [tommorow]", "2031-05-16"),
+        ("[3] Febuary", "2032-02-03"),
+        ("[tonite]", "2031-05-14"),
+        ("[Friday], next week", "2031-05-23"),
+        ("[June] 7", "2031-06-07"),
+        ("[June 7], 2032", "2032-06-07"),
+        ("Sept. [5]", "2031-09-05"),
+        ("[Friday] the 23rd", "2031-05-23"),
+        ("[Friday], May 23", "2031-05-23"),
+        ("two weeks from [Friday]", "2031-05-30"),
         ("[Friday the 15th]", None),
         ("[May 20 or 21]", None),
         ("[the weekend after next]", None),
@@ -203,6 +285,29 @@ def test_what_cannot_be_read_whole_is_refused_with_a_reason(slot, said, reason):
 def test_a_date_is_read_whole(said, day):
     wednesday = datetime(2031, 5, 14, 18)
     assert DAY.resolve(read(DAY, said).value, wednesday) == day
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "[Friday], three people",
+        "[Friday] after 6",
+        "[Friday] 9.15",
+        "the [Friday] one",
+        "[Friday] first class",
+        "[3 June], two nights",
+        "[3 June]. Twenty of us",
+        "that is good. [Friday]",
+        "not next week? [Friday] then",
+        "not tomorrow, [Friday]",
+        "any day after [3 June]",
+        "some weeks from [Friday]",
+        "ten days from [3 June]",
+        "from the [3rd] to the 9th",
+    ],
+)
+def test_a_date_takes_in_no_other_value(said):
+    assert read(DAY, said).value == said[said.index("[") + 1 : said.index("]")]
 
 
 def spellings(hour, minute):
@@ -280,7 +385,7 @@ def test_any_span_is_read_or_refused(words, data):
     text = data.draw(st.sampled_from([" ", ""])).join(words)
     start = data.draw(st.integers(0, len(text)))
     span = Span(text, start, data.draw(st.integers(start, len(text))))
-    for slot in (TIME, COUNT, NIGHTS, DAY, STARS):
+    for slot in (TIME, COUNT, NIGHTS, WIDTH, FLOOR, DAY, STARS):
         found = slot.read(span)
         assert (found.value is None) == bool(found.reason)
         assert 0 <= found.start <= found.end <= len(text)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from helpers import dialogue, user
 from turnstate import Schema, Slot
-from turnstate.kit import KnownValues, Words
+from turnstate.kit import KnownValues, Span, Words
 from turnstate_augment.spoken import spoken_number, spoken_time
 
 TIME, DINNER = Slot(id="time", kind="time"), Slot(id="dinner", kind="time", earliest="10:00")
@@ -50,6 +50,19 @@ def learnt(slot, *pairs):
 def test_a_time_is_written_as_the_labels_write_times():
     assert learnt(TIME, ("at 6pm", "18:00")).write(TIME, "2:30 pm") == "14:30"
     assert learnt(TIME, ("at 6 pm", "6 pm")).write(TIME, "2:30 pm") == "2:30 pm"
+
+
+def test_labels_with_early_hours_keep_a_said_time_in_the_morning():
+    said = Span("at 5:15", 3, 7)
+    assert learnt(TIME, ("at 9am", "09:00")).read(TIME, said).value == "17:15"
+    assert learnt(TIME, ("at 5am", "05:00")).read(TIME, said).value == "05:15"
+
+
+def test_a_written_time_with_a_colon_is_not_guessed():
+    known = learnt(TIME, ("at 9am", "09:00"))
+    assert [known.write(TIME, written) for written in ("5:15", "05:15", "5")] == ["05:15", "05:15", "17:00"]
+    assert known.write(TIME, "5:15", earlier=("for dinner",)) == "17:15"
+    assert TIME.key("5:15") == "05:15"
 
 
 def test_a_name_takes_its_labels_spelling_but_a_similar_one_does_not():

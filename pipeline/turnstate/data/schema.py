@@ -40,7 +40,7 @@ class Slot:
     """All the values of a category. For other kinds, common values that may be meant without being said."""
     spelling: Literal["labels", "said", "normalised", "database"] = "labels"
     earliest: str | None = None
-    """For a time: `7:30` means the evening if the morning would be before this."""
+    """For a time: `7:30` means the evening if the morning would be before this, and else the morning."""
     column: str | None = None
     """The database column, if it is not named like the slot."""
     compare: Literal["equal", "at-least", "at-most"] = "equal"
@@ -124,6 +124,7 @@ class Slot:
                 about=self.about,
                 subject=self.domain,
                 earliest=self.earliest,
+                allows=lambda time: not self.why_forbidden(time),
                 held=held,
                 is_lower_limit=self.compare == "at-least",
             )

@@ -12,6 +12,7 @@ from turnstate.data.dialogue import Dialogue
 from turnstate.data.schema import Schema, Slot
 from turnstate.text.mentions import closest_run, words_of
 from turnstate.text.privacy import shareable_values
+from turnstate.values.guesses import USUAL_HOURS
 from turnstate.values.sameness import DONTCARE, squash, value_key
 from turnstate.values.spans import ReadValue, Span
 from turnstate.values.times import parse_time
@@ -20,6 +21,8 @@ VERY_COMMON = 100
 """A public value of this many dialogues, such as a main station, is what its near miss means."""
 
 _LETTERS_FOR_A_SLIP = 9
+_EARLY = re.compile(rf"0[1-{USUAL_HOURS[0] - 1}]:[0-5]\d")
+_ON_THE_CLOCK = re.compile(r"\d:\d\d")
 
 IsARow = Callable[[str], bool]
 """Whether a database has some words as a value of their own. If so, they never take another's usual form."""
@@ -111,6 +114,21 @@ class KnownValues:
                 mentions[name, value_key(label)].append(run)
         return dict(mentions)
 
+    @functools.cached_property
+    def _earliest(self) -> dict[str, str | None]:
+        """For each slot, its first label among the morning's hours that a guess would take for the evening's."""
+        return {name: min(filter(_EARLY.fullmatch, values), default=None) for name, values in self.counts.items()}
+
+    def with_earliest(self, slot: Slot, written: str = "") -> Slot:
+        """The slot with an `earliest` time in place of guesses, if its labels or a `written` value call for one.
+
+        Labels do if they have early hours, as those of trains may. A value outside any message does if it has `H:MM`.
+        """
+        if slot.kind != "time" or slot.earliest:
+            return slot
+        earliest = "00:00" if _ON_THE_CLOCK.search(written) else self._earliest.get(slot.id)
+        return attrs.evolve(slot, earliest=earliest) if earliest else slot
+
     def keys(self, slot: Slot, value: str) -> set[str]:
         """The keys of the mentions that stand for `value`."""
         has_aliases = slot.kind == "text" and slot.spelling == "labels"
@@ -133,7 +151,7 @@ class KnownValues:
 
     def read(self, slot: Slot, span: Span, held: str | None = None, is_a_row: IsARow | None = None) -> ReadValue:
         """What `Slot.read` gives, with the value written as the slot's `spelling` asks."""
-        reading = slot.read(span, held)
+        reading = self.with_earliest(slot).read(span, held)
         words = " ".join(span.text[reading.start : reading.end].split())
         if reading.value is None:
             labelled = (
@@ -153,7 +171,7 @@ class KnownValues:
         """
         if slot.kind == "time" and parse_time(said) == said:
             return said
-        return self.read(slot, Span.whole(said, earlier), held).value
+        return self.read(self.with_earliest(slot, said), Span.whole(said, earlier), held).value
 
     def _as_labelled(self, slot: Slot, said: str, is_a_row: IsARow | None) -> str:
         """The spelling that the schema or the labels have for this very value, or a public name's usual form."""

@@ -81,7 +81,7 @@ class Constraints:
         if evidence.slot and (copied_day := state.day(evidence.slot, read.value)):
             return admit(slot, attrs.evolve(read, date=copied_day), state, time)
         for span in filter(None, [_marked(edit, messages), Span.whole(edit.value or "")]):
-            ends = range_ends(slot, read, span, held, time)
+            ends = range_ends(self.known.with_earliest(slot), read, span, held, time)
             if ends and (span.words == edit.value or slot.agrees(ends[0].value, [read.value])):
                 return admit(slot, ends[0], state, time, upper=ends[1])
         return self.lookup.admit(slot, read, state, time)

@@ -119,7 +119,8 @@ class Corrector:
         if slot.read(Span.whole(edit.value)).value is None:
             return _unreadable(slot, edit.value)
         earlier, held = said_before(messages, index), state.wish(slot.id).text
-        if ends := range_ends(slot, edit, Span.whole(edit.value, earlier), held, time):
+        as_written = self.known.with_earliest(slot, edit.value)
+        if ends := range_ends(as_written, edit, Span.whole(edit.value, earlier), held, time):
             return admit(slot, ends[0], state, time, upper=ends[1])
         if slot.kind in _READ_KINDS:
             edit = attrs.evolve(edit, value=self.known.write(slot, edit.value, earlier, held) or edit.value)

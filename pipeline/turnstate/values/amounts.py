@@ -1,18 +1,17 @@
 """Reading a number where it stands in a message: all of it, and in the unit that its slot counts."""
 
+import itertools
 import re
 from decimal import Decimal
 
+from turnstate.values.datewords import tidy
 from turnstate.values.numbers import cardinal, in_digits, is_number_word, may_be_in_a_number, parse_number
-from turnstate.values.spans import Place, ReadValue, Span
+from turnstate.values.spans import PIECE, Place, ReadValue, Span
+from turnstate.values.units import UNITS, Unit, units_named
 
-_MINUTES = {"minute": 1, "min": 1, "hour": 60, "hr": 60, "day": 1440, "night": 1440, "week": 10_080}
-_MINUTES |= {"fortnight": 20_160}
-_MONTHS = {"month": 1, "year": 12}
-_UNIT = "|".join([*_MINUTES, *_MONTHS])
-_COUNTED_UNIT = re.compile(rf"(?<![a-z])({_UNIT})s\b")
-_DURATION = re.compile(rf"(?:(?P<count>.*?)[ -]?)??(?:\ban? )?(?P<unit>{_UNIT})s?(?P<half> and a half)?")
-_NEXT_PART = re.compile(r"(?:(?<=hour)|(?<=hours)|(?<=week)|(?<=weeks)|(?<=year)|(?<=years)) (?:and )?(?!and|a half)")
+_UNIT = "|".join(sorted(UNITS, key=len, reverse=True))
+_MEASURE = re.compile(rf"(?:(?P<count>.*?)[ -]?)??(?:\ban? )?(?<![a-z])(?P<unit>{_UNIT})(?P<half> and (?:a )?half)?")
+_END_OF_A_PART = re.compile(rf"(?<![a-z])({_UNIT}) (?:and )?(?!and|(?:a )?half)")
 _SIGN = re.compile(r"(?:(?<![\w-])[-−])?[$£€¥₹]?(?:(?<![\w.])\.)?$")
 _FILLERS = {"for", "of", "about", "around", "roughly", "approximately", "approx", "just", "only", "exactly", "maybe"}
 _FILLERS |= {"a", "an", "the", "all", "party", "group", "table", "x", "usd", "gbp", "eur"}
@@ -20,18 +19,22 @@ _VAGUE_BEFORE = re.compile(r"\b(?:few|several|many|some|hundreds of|tens of) $")
 _VAGUE_AFTER = re.compile(r"[ -](?:something|odd|thirds?|fifths|tenths?|hundreds|thousands|millions)\b")
 _TO_UPPER_END = re.compile(r" ?(?:[-–—]|to |or |and ) ?[$£€¥₹]?")
 _WORDS_OF_A_UNIT = 3
+_COUNTS = {"no": 0, "none": 0, "nobody": 0, "nothing": 0, "once": 1, "single": 1, "twice": 2, "both": 2}
+_COUNTS |= {"fiver": 5, "tenner": 10}
+_OF_A_RANK = re.compile(r"floor|store?y\b|level|grade|year\b|\bage\b|edition|rank|position")
+_OF_A_SHARE = re.compile(r"per ?cent|pct|%")
+_OF_MONEY = re.compile(r"[$£€¥₹]|price|cost|budget|amount|value|fee|salary|income|loan|dollar|euro|pound")
 
 
 def read_number(span: Span, about: str = "") -> ReadValue:
-    """The number that a span marks, in digits. `about` describes the slot, and so may name a unit of time.
+    """The number that a span marks, in digits. `about` describes the slot, and so may name a unit.
 
     A span that marks a part of a number gives the whole: `twenty` in `one hundred twenty` is 120.
     For a slot that counts nights, `a fortnight` and `two weeks` are 14.
     """
-    counted = _COUNTED_UNIT.search(about.lower())
-    found = _duration_at(span, counted[1] if counted else None) or _number_at(span)
-    if found is None:
-        return ReadValue.refused(span, "not a number")
+    found = _measure_at(span, units_named(about)) or _number_at(span)
+    if found is None or _is_in_another_word(span, found, about.lower()):
+        return _implied(span, about.lower()) or ReadValue.refused(span, "not a number")
     if found.value is None:
         return found
     leading, trailing = span.words_outside((found.start, found.end))
@@ -41,7 +44,41 @@ def read_number(span: Span, about: str = "") -> ReadValue:
         return _range(span, about) or ReadValue.refused(span, _why_not(trailing))
     if _is_part_of_more(span, found):
         return ReadValue.refused(span, "only part of a number")
+    is_a_fraction = re.fullmatch(r"(?:a )?(?:half|quarter)|three quarters", span.text[found.start : found.end].lower())
+    if is_a_fraction and _OF_A_SHARE.search(about.lower()):
+        return ReadValue(in_digits(100 * Decimal(found.value)), found.start, found.end)
     return found
+
+
+def _implied(span: Span, about: str) -> ReadValue | None:
+    """A number that a word of a conversation stands for, as `none` or `fifth` does. A correction needs the number."""
+    if span.words == span.text and not span.earlier:
+        return None
+    words, after = tidy(span.words), span.after(span.end)
+    if (count := _COUNTS.get(words.removeprefix("a "))) is not None:
+        return ReadValue(str(count), span.start, span.end)
+    ordinal = re.fullmatch(r"(\d+)(?:st|nd|rd|th)", words)
+    if ordinal and _OF_A_RANK.search(about) and not re.match(r" (?:one|option|of)\b", after):
+        return ReadValue(ordinal[1], span.start, span.end)
+    return None
+
+
+def _is_in_another_word(span: Span, number: ReadValue, about: str) -> bool:
+    """Whether letters that touch a number make it something else, as in `7pm`, `AB12` and `£2m`, but not in `15kg`.
+
+    Letters that are no known unit count as one if the span leaves them out.
+    """
+    before, after = span.before(number.start), span.after(number.end)
+    prefix, suffix = re.search(r"[^\W_]+$", before), re.match(r"[^\W_]+", after)
+    if prefix and not re.fullmatch(r"(?:\d*x|r)", prefix[0]):  # 20x30, and R950 in rand
+        return True
+    if not suffix:
+        return False
+    if suffix[0] in ("m", "mn", "mil", "b", "bn"):
+        return suffix[0] != "m" or _OF_MONEY.search(about + span.text[number.start]) is not None
+    if number.end < span.end:
+        return suffix[0] not in UNITS and suffix[0] not in ("ish", "x")
+    return not re.fullmatch(r"(?![ap]m|st|nd|rd|th)[a-z]{1,3}|x\d+|c?m[23]", suffix[0])
 
 
 def _why_not(other_words: list[str]) -> str:
@@ -50,7 +87,7 @@ def _why_not(other_words: list[str]) -> str:
 
 def _number_at(span: Span) -> ReadValue | None:
     """The longest number that overlaps the span."""
-    for place in span.phrases(may_be_in_a_number):
+    for place in span.phrases(may_be_in_a_number, PIECE):
         start, end = _with_sign(span, place)
         words = span.text[start:end]
         if words.lower().endswith(" of") or ("and" in words.lower().split() and _is_cut_short(span, end)):
@@ -101,36 +138,45 @@ def _range(span: Span, about: str) -> ReadValue | None:
     return ReadValue(lower.value, lower.start, upper.end, upper=upper.value)
 
 
-def _duration_at(span: Span, unit: str | None) -> ReadValue | None:
-    """A length of time that overlaps the span, counted in `unit`. Without one, only a fortnight is read, as days."""
-    if unit is None and "fortnight" not in span.words.lower():
-        return None
-    for start, end in span.phrases(lambda word: may_be_in_a_number(word) or _DURATION.fullmatch(word)):
-        parts = [_length(part) for part in _NEXT_PART.split(span.text[start:end].lower())]
-        lengths = [part for part in parts if part]
-        if len(lengths) < len(parts):
+def _measure_at(span: Span, counted: tuple[Unit, ...]) -> ReadValue | None:
+    """A duration, length, mass or volume that overlaps the span, in the unit that its slot has for such a quantity.
+
+    If the slot has none, only a fortnight is read, as days.
+    """
+    if not counted and "fortnight" in span.words.lower():
+        counted = (UNITS["days"],)
+    for start, end in span.phrases(lambda word: may_be_in_a_number(word) or word in UNITS, PIECE) if counted else ():
+        parts = _parts(span.text[start:end].lower())
+        if not parts or not (fitting := [unit for unit in counted if unit.quantity == parts[0][1].quantity]):
             continue
-        if len(lengths) == 1 and lengths[0][1] == unit and (number := _number_at(span)):
-            return (
-                number
-                if Decimal(number.value or 0) == lengths[0][0]
-                else ReadValue(in_digits(lengths[0][0]), start, end)
-            )
-        scale = _MONTHS if unit in _MONTHS else _MINUTES
-        if any(said not in scale for _, said in lengths):
-            return ReadValue(None, start, end, f"not a number of {unit or 'day'}s")
-        total = sum((count * scale[said] for count, said in lengths), Decimal()) / scale[unit or "day"]
-        if total != round(total, 2):
-            return ReadValue(None, start, end, f"not a number of {unit or 'day'}s")
+        (count, said), wanted = parts[0], fitting[0]
+        is_another_choice = said in fitting and said.system != wanted.system  # "in kg or lbs"
+        if len(parts) == 1 and (said == wanted or is_another_choice):
+            number = _number_at(span)
+            is_the_count = number and Decimal(number.value or 0) == count
+            return number if is_the_count else ReadValue(in_digits(count), start, end)
+        total = sum((count * unit.size for count, unit in parts), Decimal()) / wanted.size
+        if any(unit.system != wanted.system for _, unit in parts) or total != round(total, 2):
+            return ReadValue(None, start, end, f"not a number of {wanted.name}")
         return ReadValue(in_digits(total), start, end)
     return None
 
 
-def _length(text: str) -> tuple[Decimal, str] | None:
-    """How many of which unit a length such as `an hour and a half` is. A bare `week` is none."""
-    duration = _DURATION.fullmatch(text)
-    if not duration:
+def _parts(text: str) -> list[tuple[Decimal, Unit]]:
+    """The parts of a measure such as `2 hours 15 minutes`. Their units get smaller, so `an hour a day` has none."""
+    found = [_part(words) for words in _END_OF_A_PART.sub("\\1\n", text).split("\n")]
+    parts = [part for part in found if part]
+    units = itertools.pairwise(unit for _, unit in parts)
+    in_order = all(a.quantity == b.quantity and (a.size > b.size or a.system != b.system) for a, b in units)
+    return parts if len(parts) == len(found) and in_order else []
+
+
+def _part(text: str) -> tuple[Decimal, Unit] | None:
+    """How many of which unit words such as `an hour and a half` are. A bare `week` is none."""
+    measure = _MEASURE.fullmatch(text)
+    if not measure:
         return None
     one = re.match(r"an? |fortnight\b(?!s)", text)
-    count = parse_number(duration["count"].removesuffix(" of")) if duration["count"] else "1" if one else None
-    return None if count is None else (Decimal(count) + Decimal("0.5" if duration["half"] else 0), duration["unit"])
+    count = parse_number(measure["count"].removesuffix(" of")) if measure["count"] else "1" if one else None
+    half = Decimal("0.5" if measure["half"] else 0)
+    return None if count is None else (Decimal(count) + half, UNITS[measure["unit"]])

@@ -40,7 +40,7 @@ _NO_CUE = re.compile(
 )
 """Greetings, the past, what a room comes with, lengths of stay, and what is ruled out."""
 _CLAUSE_END = re.compile(r"[,;!?]|\.(?!\d|m\b)|\b(?:and|but|then|or)\b")
-_WRITTEN_TIME = re.compile(r"\b\d\d?(?:(?:[:.]\d\d)? ?[ap]\.?m\b|:\d\d\b)")
+WRITTEN_TIME = re.compile(r"\b\d\d?(?:(?:[:.]\d\d)? ?[ap]\.?m\b|:\d\d\b)")
 _TURNS_TO = re.compile(r"^\W*(?:and|now|next)\b|\b(?:also|too|as well|thanks?|need|looking for)\b")
 _DAY_NAME = re.compile(r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|today|tonight)\b")
 _ONLY_A_PART = re.compile(
@@ -74,7 +74,7 @@ def by_message(clock: Clock, span: Span, place: Place) -> Clock | None:
 
 def by_offer(clock: Clock, span: Span) -> Clock | None:
     """The time, settled as in the message before, if that wrote this very time in full: `7:30` after `7:30pm`."""
-    written = _WRITTEN_TIME.findall(span.earlier[-1].lower()) if span.earlier else []
+    written = WRITTEN_TIME.findall(span.earlier[-1].lower()) if span.earlier else []
     offers = {offer for offer in map(parse_clock, written) if offer and offer.settled}
     same = [offer for offer in offers if offer.minutes % HALF_DAY == clock.minutes]
     return same[0] if len(same) == 1 else None

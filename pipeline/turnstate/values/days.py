@@ -4,7 +4,7 @@ import re
 from datetime import date
 
 from turnstate.values.dates import day_named, resolve_date
-from turnstate.values.datewords import CALENDAR_WORD, tidy
+from turnstate.values.datewords import CALENDAR_WORD, DAY, MONTH, WEEKDAY, tidy
 from turnstate.values.numbers import is_number_word
 from turnstate.values.spans import Place, ReadValue, Span
 
@@ -37,6 +37,12 @@ _RANGES = [
         r"(?P<first>[a-z]{3,})[-\u2013](?P<last>[a-z]{3,})",
     )
 ]
+_SHORTENED = re.compile(r"\b(mon|tues?|weds?|thu|thurs?|fri|sat|sun|jan|feb|mar|apr|aug|sept?|oct|nov|dec)\.")
+_PAUSE = re.compile(r"[,.]\s")
+_BESIDE_A_PAUSE = re.compile(
+    rf"(?:(?:this |next )?{WEEKDAY}|(?:this|next) (?:week|month|year)|week after next|"
+    rf"(?:{DAY} )?{MONTH}(?: {DAY})?|\d\d?(?:st|nd|rd|th)|20\d\d|19\d\d| )+"
+)
 _SOME_WEEK = [date(2001, 1, day) for day in range(1, 8)]
 """Days to try words on, when all that matters is whether they can name one."""
 _SOME_YEARS = [date(year, 1, 1) for year in range(2001, 2013)]
@@ -101,11 +107,42 @@ def _takes_in_more(span: Span, place: Place) -> bool:
     leading, trailing = span.text[place[0] : span.start].lower(), span.text[span.end : place[1]].lower()
     if re.search(r"\b(?:to|until|till|through|morning|afternoon|evening|nights?)\b|-|:|\d ?[ap]m", leading + trailing):
         # The month of "20-22 March" is also that of its first day.
-        return not (re.fullmatch(r"\d\d?(?:st|nd|rd|th)?", span.words) and not leading)
-    if leading and re.search(r"\bfor (?:an? )?$", span.before(place[0])) and " from " in f" {leading}":
+        adds_a_month = re.search(rf"(?:{MONTH}|month)(?: \d{{4}}| [1-3]?\d(?:st|nd|rd|th)?)?$", tidy(trailing))
+        return not (re.fullmatch(DAY, span.words) and not leading and adds_a_month)
+    return (
+        _crosses_a_pause(leading, span.words.lower(), trailing)
+        or _is_a_length(span, leading, span.before(place[0]))
+        or _is_a_count(span, trailing, span.after(place[1]))
+    )
+
+
+def _crosses_a_pause(leading: str, marked: str, trailing: str) -> bool:
+    """Whether punctuation parts the marked words from added ones, unless those fit as in `Friday, 3 May, 2030`."""
+    if re.search("[?!;]", leading + trailing):
         return True
-    counts_something = re.match(r" (?!at|on|in|for|to|and|or|if|please)[a-z]", span.after(place[1]))
-    return bool(re.search(r"(?<!\d)\d\d?$", trailing) and ("," in trailing or counts_something))
+    pause_before = _PAUSE.search(_SHORTENED.sub(r"\1", leading))
+    pause_after = _PAUSE.match(_SHORTENED.sub(r"\1", marked + trailing), len(marked))
+    parted = [words for words, pause in ((leading, pause_before), (trailing, pause_after)) if pause]
+    return not all(_BESIDE_A_PAUSE.fullmatch(tidy(words)) for words in parted)
+
+
+def _is_a_length(span: Span, leading: str, before: str) -> bool:
+    """Whether added words tell how long or which days: `for a week from Friday`, `any day after the 12th`."""
+    has_count = re.match(r"(?:a|\d+) ", tidy(leading)) is not None
+    if " from " in f" {leading}":
+        is_calendar_day = re.search(r"\d", tidy(span.words))
+        return bool(is_calendar_day or not has_count or re.search(r"\bfor (?:an? )?$", before))
+    return bool(leading and re.search(r"\b(?:any|every|each|some|a|which|what) $", before))
+
+
+def _is_a_count(span: Span, trailing: str, after: str) -> bool:
+    """Whether added words end in a number that is no day of the month: `Friday after 6`, `Monday first class`."""
+    added = tidy(trailing)
+    counts_something = re.match(r" (?!at|on|in|for|to|and|or|if|please)[a-z]", after) is not None
+    if re.search(r"(?<![\d/])\d\d?$", added):
+        follows_its_month = re.fullmatch(rf"(?:{WEEKDAY} )?{MONTH} \d\d?", tidy(span.words + trailing))
+        return counts_something or not follows_its_month
+    return counts_something and re.fullmatch(r" (?:first|second|third)", trailing.removeprefix(",")) is not None
 
 
 def _may_be_in_a_date(word: str) -> bool:

@@ -9,6 +9,7 @@ from text_to_num import text2num
 
 _LONGEST = 200
 _SCALES = {"dozen": 12, "hundred": 100, "k": 1000, "thousand": 1000, "grand": 1000, "million": 10**6, "billion": 10**9}
+_SCALES |= {"lakh": 10**5, "crore": 10**7}
 _IDIOMS = {"couple": "two", "pair": "two", "nil": "zero"}
 _JOINERS = {"a", "an", "and", "of", "point", "half", "quarter", "quarters", "minus", "negative", "oh"}
 _SIGNED = re.compile(r"(?P<sign>[-−+]|minus |negative )?[$£€¥₹]? ?(?P<inner>[-−](?=\d))?(?P<size>.+?) ?[$£€¥₹%]?")
@@ -16,7 +17,7 @@ _DIGITS = re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[,\u00a0\u202f]\d{3})+|[1-9]\d?(?:,
 _VULGAR_FRACTION = re.compile(r"(\d*) ?([¼½¾])")
 _FRACTIONS = {"half": "0.5", "a half": "0.5", "one half": "0.5", "a quarter": "0.25", "three quarters": "0.75"}
 _FRACTIONS |= {"quarter": "0.25", "1/2": "0.5", "1/4": "0.25", "3/4": "0.75"}
-_AND_A_FRACTION = re.compile(r"(.+?) (?:and (a half|one half|a quarter|three quarters)|(?:and )?(1/2|1/4|3/4))")
+_AND_A_FRACTION = re.compile(r"(.+?) (?:and (half|a half|one half|a quarter|three quarters)|(?:and )?(1/2|1/4|3/4))")
 _SCALED = re.compile(rf"(.+?)(?: of)?(?: an?)? ?({'|'.join(_SCALES)})")
 _STRAY_AND = re.compile(r"(?<!hundred)(?<!thousand)(?<!illion) and ")
 

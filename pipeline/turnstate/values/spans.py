@@ -9,6 +9,8 @@ Place = tuple[int, int]
 """The start and the end of some characters in a text."""
 
 _TOKEN = re.compile(r"\d+(?:[:.,/]\d+)*[^\W_]*|[^\W_]+")
+PIECE = re.compile(r"\d+(?:[:.,/]\d+)*|[^\W\d_]+")
+"""A word, or only its digits or its letters: `15kg` has two pieces."""
 _REACH = 120
 """How many characters on either side of a span can belong to its value."""
 _MOST_TOKENS = 16
@@ -48,9 +50,9 @@ class Span:
         leading, trailing = self.text[self.start : place[0]], self.text[place[1] : self.end]
         return _TOKEN.findall(leading.lower()), _TOKEN.findall(trailing.lower())
 
-    def phrases(self, may_belong: Callable[[str], object]) -> Iterator[Place]:
+    def phrases(self, may_belong: Callable[[str], object], word: re.Pattern[str] = _TOKEN) -> Iterator[Place]:
         """The runs of words that overlap the span, longest first. `may_belong` is true of each word, in lower case."""
-        nearby = _TOKEN.finditer(self.text, max(0, self.start - _REACH), min(self.end, self.start + _REACH) + _REACH)
+        nearby = word.finditer(self.text, max(0, self.start - _REACH), min(self.end, self.start + _REACH) + _REACH)
         tokens = [(token.span(), may_belong(token[0].lower())) for token in nearby]
         places = []
         for first, ((start, _), _) in enumerate(tokens):

@@ -1,11 +1,13 @@
 """Reading a time of day where it stands in a message, and its normal form."""
 
 import re
+from collections.abc import Callable
 
 import attrs
 
 from turnstate.values import dayparts
 from turnstate.values.clock import DAY, HALF_DAY, Clock, may_be_in_a_time, parse_clock
+from turnstate.values.guesses import guess
 from turnstate.values.numbers import is_number_word, parse_number
 from turnstate.values.spans import Place, ReadValue, Span
 
@@ -31,6 +33,9 @@ class TimeHints:
     subject: str = ""
     """What it belongs to, such as `train`."""
     earliest: str | None = None
+    """If it has one, that decides in place of a guess."""
+    allows: Callable[[str], bool] = lambda _: True
+    """Whether a time as `HH:MM` lies within its bounds."""
     held: str | None = None
     """The time that it has now."""
     is_lower_limit: bool = False
@@ -58,7 +63,7 @@ def read_time(span: Span, hints: TimeHints) -> ReadValue:
 
     A span that marks a part of a time gives the whole: `seven` in `half seven` is 07:30. Where the words leave the
     half of the day open, it comes from the first of these to tell: the other end of a range, the same message,
-    an offer just made, the time held, earlier messages, the slot's description, and its earliest time.
+    an offer just made, the time held, earlier messages, the slot's description, its earliest time, and a guess.
     """
     found = _time_at(span)
     if found is None:
@@ -100,7 +105,9 @@ def _settled_range(lower: _Found, upper: _Found, span: Span, hints: TimeHints) -
     length = _minutes_until(lower.clock, upper.clock)
     if upper.clock.settled and not lower.clock.settled:
         return Clock((upper.clock.minutes - length) % DAY, True), upper.clock
-    first = _settled(lower.clock, span, lower.place, hints)
+    by_midnight = str(Clock(DAY - length, True))  # `7 to 3` is not guessed to run through the night
+    within_a_day = attrs.evolve(hints, allows=lambda time: time < by_midnight and hints.allows(time))
+    first = _settled(lower.clock, span, lower.place, within_a_day)
     return first, upper.clock if upper.clock.settled else Clock((first.minutes + length) % DAY, True)
 
 
@@ -110,7 +117,7 @@ def _minutes_until(first: Clock, last: Clock) -> int:
 
 
 def _by_default(clock: Clock, earliest: str | None) -> Clock:
-    """A time that nothing else settles. Twelve is noon, and the other hours are the morning's."""
+    """A time as on a 24-hour clock, unless that is before `earliest`. Twelve is noon."""
     if clock.settled:
         return clock
     afternoon = clock.minutes < 60 or (earliest is not None and str(clock) < earliest)
@@ -126,8 +133,15 @@ def _settled(clock: Clock, span: Span, place: Place, hints: TimeHints) -> Clock:
         or _by_held(clock, hints.held)
         or dayparts.by_earlier_messages(clock, span, hints.subject)
         or dayparts.by_description(clock, hints.about)
-        or _by_default(clock, hints.earliest)
+        or (_by_default(clock, hints.earliest) if hints.earliest else _by_guess(clock, span, place, hints))
     )
+
+
+def _by_guess(clock: Clock, span: Span, place: Place, hints: TimeHints) -> Clock:
+    """The likelier half of the day, unless the slot allows only the other."""
+    likelier = guess(clock, span, place, hints.about)
+    other = Clock((likelier.minutes + HALF_DAY) % DAY, True)
+    return other if hints.allows(str(other)) and not hints.allows(str(likelier)) else likelier
 
 
 def _by_held(clock: Clock, held: str | None) -> Clock | None:
@@ -155,8 +169,9 @@ def _is_a_range(span: Span, place: Place) -> bool:
     before = span.before(place[0])
     if not ends or _OPENS_A_TIME.search(before):
         return False
-    rising_digits = ends[1].isdigit() and ends[2] and int(ends[1]) < int(ends[2])
-    return bool(rising_digits or _OPENS_A_RANGE.search(before))
+    one_end_marked = span.words in ends.groups()
+    in_digits = ends[1].isdigit() and ends[2]
+    return bool((in_digits and (one_end_marked or int(ends[1]) < int(ends[2]))) or _OPENS_A_RANGE.search(before))
 
 
 def _takes_in_a_count(span: Span, place: Place) -> bool:
