@@ -18,6 +18,7 @@ CHECKS = {
     "long-sessions": "the cost of a turn in a long conversation",
     "matching": "a search of a large table by ranges and exclusions, against one by values",
     "misspelt-names": "what the database does to misspelt venue names, and to names that it lacks",
+    "prompted": "time and accuracy against flan-t5-base, prompted for the state; it downloads 1 GB",
     "scale": "time and memory of `turnstate track` on large files",
 }
 

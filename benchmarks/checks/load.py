@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import itertools
+import random
 import statistics
 import threading
 import time
@@ -11,13 +12,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import attrs
 import httpx
 import psutil
 
 import turnstate
 from harness import servers, sets, stored
 from harness.servers import Server
-from turnstate import Dialogue, Tracker
+from turnstate import Dialogue, Schema, Tracker
 
 Figures = dict[str, Any]
 Heard = tuple[Dialogue, list[dict[str, str]]]
@@ -25,6 +27,11 @@ Heard = tuple[Dialogue, list[dict[str, str]]]
 
 _SAMPLES = 6
 _RESTART_SECONDS = 120
+
+_LONG_EVERY, _JOINED = 8, 14
+"""One conversation in eight is that many dialogues end to end, which makes about 100 turns of MultiWOZ."""
+
+_CORRECTED_EVERY, _TURNS_BETWEEN_CORRECTIONS = 3, 4
 
 
 def _client(server: Server) -> httpx.Client:
@@ -36,6 +43,28 @@ def _requests(dialogue: Dialogue) -> list[list[dict[str, Any]]]:
     """The new messages of each turn."""
     ends = [0, *(turn.user.message + 1 for turn in dialogue.turns)]
     return [[message.to_dict() for message in dialogue.messages[a:b]] for a, b in itertools.pairwise(ends)]
+
+
+def _conversations(dialogues: Sequence[Dialogue], schema: Schema) -> list[Dialogue]:
+    """The dialogues, with some made long and some corrected."""
+    conversations = []
+    for number, dialogue in enumerate(dialogues):
+        joined = dialogues[number : number + _JOINED] if number % _LONG_EVERY == 0 else [dialogue]
+        conversation = Dialogue(dialogue.id, tuple(message for each in joined for message in each.messages))
+        conversations.append(
+            _corrected(conversation, schema, number) if number % _CORRECTED_EVERY == 0 else conversation
+        )
+    return conversations
+
+
+def _corrected(dialogue: Dialogue, schema: Schema, seed: int) -> Dialogue:
+    """From its second turn on, every few turns clear some slot or give it a listed value."""
+    chance, messages = random.Random(seed), list(dialogue.messages)
+    for turn in dialogue.turns[1::_TURNS_BETWEEN_CORRECTIONS]:
+        slot = chance.choice(schema.slots)
+        correction = {slot.id: chance.choice([None, *slot.values])}
+        messages[turn.user.message] = attrs.evolve(messages[turn.user.message], correction=correction)
+    return Dialogue(dialogue.id, tuple(messages))
 
 
 def _against_offline(heard: Sequence[Heard], tracker: Tracker) -> Figures:
@@ -50,7 +79,7 @@ def _against_offline(heard: Sequence[Heard], tracker: Tracker) -> Figures:
 
 def steady(server: Server, dialogues: Sequence[Dialogue], tracker: Tracker, clients: int, seconds: float) -> Figures:
     """Each client sends its next turn as soon as it has an answer, and then begins another dialogue."""
-    supply, start = itertools.cycle(dialogues), time.monotonic()
+    supply, start = itertools.cycle(_conversations(dialogues, tracker.schema)), time.monotonic()
     heard: list[Heard] = []
     waits: list[float] = []
     failures: list[str] = []
@@ -85,15 +114,21 @@ def steady(server: Server, dialogues: Sequence[Dialogue], tracker: Tracker, clie
         for future in talking:
             future.result()
     elapsed, percentiles = time.monotonic() - start, statistics.quantiles(waits, n=100, method="inclusive")
+    answered = [
+        dialogue.messages[turn.user.message] for dialogue, states in heard for turn in dialogue.turns[: len(states)]
+    ]
     return {
         "clients": clients,
         "seconds": seconds,
         "dialogues": sum(bool(states) for _, states in heard),
         "distinct_dialogues": len({dialogue.id for dialogue, states in heard if states}),
+        "longest": max(len(states) for _, states in heard),
+        "corrections": sum(bool(message.correction) for message in answered),
         "failed": len(failures),
         **_against_offline(heard, tracker),
         "per_second": round(len(waits) / elapsed),
         "median_ms": round(1000 * percentiles[49]),
+        "p95_ms": round(1000 * percentiles[94]),
         "p99_ms": round(1000 * percentiles[98]),
         "megabytes": memory,
     }
@@ -175,17 +210,15 @@ def measure(
         }
 
 
-def _checks() -> Iterator[Sequence[str]]:
-    figures = stored.read("load")
-    yield ["Check", f"Result on {figures['machine']}" if figures else "Result"]
-    if not figures:
-        yield ["All", "not run"]
-        return
+def _checks(figures: Figures) -> Iterator[Sequence[str]]:
+    yield ["Check", f"Result on {stored.machine()}"]
     load, killed, flood = figures["steady"], figures["restart"], figures["overload"]
     yield ["{clients} clients for {seconds:g} s".format(**load), "{turns:,} answered, {failed:,} failed".format(**load)]
+    yield ["Longest session; corrections", "{longest} turns; {corrections:,}".format(**load)]
     yield ["States equal to offline", "{as_offline:,} of {turns:,}".format(**load)]
     yield ["Requests a second", f"{load['per_second']:,}"]
-    yield ["Latency with queueing: median, 99th percentile", "{median_ms:,} ms, {p99_ms:,} ms".format(**load)]
+    waits = "{median_ms:,} ms, {p95_ms:,} ms, {p99_ms:,} ms".format(**load)
+    yield ["Latency with queueing: median, 95th and 99th percentile", waits]
     yield [
         f"`kill -9` in the middle of {killed['interrupted']} dialogues, and a restart",
         "{as_offline:,} of {turns:,} states equal to offline".format(**killed),
@@ -197,25 +230,29 @@ def _checks() -> Iterator[Sequence[str]]:
     ]
 
 
-def _memory() -> stored.Rows:
-    samples = stored.read("load").get("steady", {}).get("megabytes", {"All": "not run"})
+def _memory(samples: dict[str, int]) -> stored.Rows:
     return [["Seconds of load", *samples], ["Server's resident memory, MB", *map(str, samples.values())]]
 
 
-TABLES: dict[str, Callable[[], stored.Rows]] = {"load": lambda: list(_checks()), "load-memory": _memory}
+def tables(figures: Figures) -> dict[str, stored.Rows]:
+    """Each table by its name in the docs."""
+    return {"load": list(_checks(figures)), "load-memory": _memory(figures["steady"]["megabytes"])}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", help="a model directory, whose figures are only printed; default: the shipped model")
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--flood", type=int, default=256, help="requests sent at once to overload the server")
     database, sizes = sets.locate(sets.DATABASE), vars(parser.parse_args())
-    tracker = turnstate.load(database=database)
-    figures = measure(sets.read("train"), tracker, "--database", database, **sizes)
-    stored.write("load", {"model": tracker.model_id, **figures})
-    stored.rewrite_tables(TABLES)
-    print(*(stored.markdown(table()) for table in TABLES.values()), sep="\n")
+    model = sizes.pop("model")
+    tracker = turnstate.load(model, database=database)
+    figures = measure(sets.read("train"), tracker, "--model", model or "default", "--database", database, **sizes)
+    if model is None:
+        stored.write("load", {"model": tracker.model_id, **figures})
+        stored.rewrite_tables({name: rows.copy for name, rows in tables(figures).items()})
+    print(*map(stored.markdown, tables(figures).values()), sep="\n")
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ def test_a_taken_port_and_an_empty_token_are_named(monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the port is not free at once elsewhere")
-def test_a_server_that_is_killed_in_mid_dialogue_and_restarted_loses_nothing(shipped, monkeypatch, tmp_path):
+def test_a_server_that_is_killed_in_mid_dialogue_and_restarted_loses_nothing(shipped):
     dialogues = [
         dialogue(
             user(f"A cheap hotel in the {area}"),
@@ -95,6 +95,5 @@ def test_a_server_that_is_killed_in_mid_dialogue_and_restarted_loses_nothing(shi
     assert (steady["failed"], steady["as_offline"]) == (0, steady["turns"])
     assert figures["restart"] == {"interrupted": 3, "turns": 12, "as_offline": 12}
     assert (overload["answers"].keys() <= {"200", "503"}, overload["afterwards"]) == (True, "200")
-    monkeypatch.setattr(stored, "RESULTS", tmp_path)
-    stored.write("load", figures)
-    assert "12 of 12 states equal to offline" in stored.markdown(load.TABLES["load"]())
+    assert steady["corrections"] > 0
+    assert "12 of 12 states equal to offline" in stored.markdown(load.tables(figures)["load"])
