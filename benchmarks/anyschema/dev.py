@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
+import attrs
 import torch
 from rapidfuzz import fuzz, utils
 
-from anyschema import guided
+from anyschema import guided, multiwoz
 from anyschema.episodes import history_of, outline_of, turns_of
 from anyschema.mixture import written
 from turnstate.kit import DONTCARE, Wish, parse_time
@@ -85,10 +86,11 @@ def wrong_slots(slots: Sequence[SlotOutline], state: Past, right: Sequence[Past]
 
 
 class Dev:
-    """The written corpus's dev businesses, and a fixed sample of Schema-Guided Dialogue's dev split."""
+    """The written corpus's dev businesses, and samples of Schema-Guided Dialogue's dev split and perhaps MultiWOZ's."""
 
-    def __init__(self, data: Path) -> None:
+    def __init__(self, data: Path, with_multiwoz: bool) -> None:
         self.written = written("dev")
+        self._multiwoz = list(_in_parts(multiwoz.dev_business())) if with_multiwoz else []
         self._schema = guided.services(data, "dev")
         self._seen = set(guided.services(data, "train"))
         self._guided = defaultdict(list)
@@ -101,6 +103,10 @@ class Dev:
         for business in self.written:
             for name, result in self._written(business, track(network, tokenizer, business, least_odds)):
                 results[name].append(result)
+        for business in self._multiwoz:
+            for name, result in self._written(business, track(network, tokenizer, business, least_odds)):
+                if name != "intent":
+                    results[f"multiwoz.{name}"].append(result)
         for services, records in self._guided.items():
             business = guided.business(self._schema, services, [guided.conversation(record) for record in records])
             for record, states in zip(records, track(network, tokenizer, business, least_odds), strict=True):
@@ -133,6 +139,13 @@ class Dev:
                     for slot in self._schema[service]["slots"]
                 )
                 yield "guided.seen" if service in self._seen else "guided.unseen", score
+
+
+def _in_parts(business: Business, size: int = 10) -> Iterator[Business]:
+    """The business with a few conversations of like length at a time, so that little of a batch is padding."""
+    by_length = sorted(business.conversations, key=len)
+    for first in range(0, len(by_length), size):
+        yield attrs.evolve(business, conversations=tuple(by_length[first : first + size]))
 
 
 def _slot_score(is_category: bool, right: Sequence[str] | None, value: str | None) -> float:

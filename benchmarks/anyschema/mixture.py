@@ -16,8 +16,10 @@ from turnstate_augment.written.notation import read_business
 
 WRITTEN = Path(turnstate_augment.written.__file__).parent
 
-_CONVERSATIONS_IN_EPISODE = {"written": 6, "guided": 2, "multiwoz": 3}
+_CONVERSATIONS_IN_EPISODE = {"written": 6, "guided": 2, "multiwoz": 4, "written_multiwoz": 8}
 _REQUESTS_IN_EPISODE = 10
+_OWN_SCHEMA_KEPT = 0.75
+"""The share of episodes on MultiWOZ's slots that are not varied, since the model is scored on that very schema."""
 
 
 def written(split: str) -> list[Business]:
@@ -84,7 +86,8 @@ class Mixture:
             "seal_tools": utterances.seal_tools(data),
         }
         if settings.shares.get("multiwoz"):
-            corpora["multiwoz"] = [multiwoz.business(multiwoz.training_dialogues())]
+            corpora["multiwoz"] = [multiwoz.training_business()]
+            corpora["written_multiwoz"] = [attrs.evolve(business, intents={}) for business in written("multiwoz")]
         self._corpora = {name: _Corpus.of(businesses) for name, businesses in corpora.items()}
         self._wordings = guided.wordings(data, "train")
         self._strangers = [field for business in own for field in business.fields.values() if len(field.values) > 2]
@@ -107,6 +110,8 @@ class Mixture:
     def varied(self, episode: Episode, chance: random.Random) -> Business:
         """The episode with other values, slots and wordings."""
         remedies, corpus, business = self.settings.variation, self._corpora[episode.corpus], episode.business
+        if episode.corpus.endswith("multiwoz") and chance.random() < _OWN_SCHEMA_KEPT:
+            remedies = ()
         conversations = business.conversations
         if "values" in remedies:
             swap = text_variation.with_other_values

@@ -1,4 +1,4 @@
-"""MultiWOZ's training split as one business, with the corrected labels."""
+"""MultiWOZ as one business. Its training split has the corrected labels."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,9 @@ from harness import sets
 from turnstate import Dialogue, Message, Slot
 from turnstate.kit import DONTCARE, KnownValues, State
 from turnstate_augment.corrected import corrected
+from turnstate_augment.swap import SwapOptions, SwapValues
 from turnstate_augment.typed import AsTyped, TypedOptions
+from turnstate_augment.withdrawals import MoreWithdrawals, WithdrawalOptions
 from turnstate_augment.written.business import Business, Change, Conversation, Field, Line
 from turnstate_formats.multiwoz.slots import schema
 
@@ -16,15 +18,31 @@ def training_dialogues() -> list[Dialogue]:
     return [corrected(dialogue) for dialogue in sets.read("train")]
 
 
-def business(dialogues: Sequence[Dialogue]) -> Business:
-    """The corpus was cleaned of capitals, apostrophes and number words, so most dialogues are first retyped."""
+def training_business() -> Business:
+    """With more withdrawals and some unseen values. The corpus's text was cleaned, so most of it is also retyped."""
+    dialogues, chance = training_dialogues(), random.Random(0)
     known = KnownValues.learn(dialogues, schema())
-    retyped = AsTyped(TypedOptions(), schema())(dialogues, random.Random(0))
+    pools = {"restaurant-food": "food", "train-departure": "town", "train-destination": "town"}
+    for augmenter in (
+        MoreWithdrawals(WithdrawalOptions(copies=1), schema()),
+        SwapValues(SwapOptions(names=0.25, others=0.15, pools=pools), schema()),
+        AsTyped(TypedOptions(), schema()),
+    ):
+        dialogues = augmenter(dialogues, chance)
+    return _business(dialogues, known)
+
+
+def dev_business() -> Business:
+    dialogues = sets.read("2.4-dev-sample")
+    return _business(dialogues, KnownValues.learn(dialogues, schema()))
+
+
+def _business(dialogues: Sequence[Dialogue], known: KnownValues) -> Business:
     fields = {
         slot.id: Field(name=slot.id, kind=slot.kind, values=slot.values, description=slot.description)
         for slot in schema()
     }
-    conversations = tuple(_conversation(dialogue, known) for dialogue in retyped)
+    conversations = tuple(_conversation(dialogue, known) for dialogue in dialogues)
     return Business(name="multiwoz", description="", fields=fields, intents={}, conversations=conversations)
 
 

@@ -79,7 +79,7 @@ class Run:
         torch.manual_seed(settings.seed)
         self.name, self.settings, self.path = name, settings, run_folder(name) / _CHECKPOINT
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.mixture, self.dev = Mixture(data, settings), Dev(data)
+        self.mixture, self.dev = Mixture(data, settings), Dev(data, with_multiwoz="multiwoz" in settings.shares)
         self.network, self.tokenizer = (
             open_run(settings.start) if settings.start else from_pretrained(settings.encoder, settings.query_layers)
         )
