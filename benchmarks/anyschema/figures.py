@@ -5,6 +5,7 @@ Every figure comes from the whole tracker, on its own previous states. The test 
 
 import json
 import random
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ from anyschema import guided
 from anyschema.episodes import turns_of
 from anyschema.labelled import dialogues_of, schema_of
 from anyschema.mixture import written
+from anyschema.reading import descriptions
 from checks.confidence import calibration, judged
 from harness import sets
 from turnstate import Dialogue, Schema, Session, Tracker
@@ -29,6 +31,9 @@ from turnstate_augment.written.business import Conversation
 _DEV_DIALOGUES = 300
 """Of Schema-Guided Dialogue's dev split. The test split is scored whole."""
 
+_PROTOCOL = Protocol(respell=lambda _, value: re.sub("(?i)^the ", "", value))
+"""`strict`, but for a leading "the", which the written corpus's labels leave out and Schema-Guided's keep."""
+
 Figures = dict[str, Any]
 
 
@@ -38,7 +43,7 @@ def businesses(tracker: Tracker, split: str) -> Figures:
     edits: list[tuple[float, bool]] = []
     for business in written(split):
         tracked = list(tracker.with_schema(schema_of(business)).track(dialogues_of(business)))
-        edits += judged(tracked)
+        edits += judged(tracked, _PROTOCOL)
         for conversation, (dialogue, session) in zip(business.conversations, tracked, strict=True):
             for name, is_right in _turn_results(conversation, dialogue, session):
                 results[name].append(is_right)
@@ -51,7 +56,7 @@ def _turn_results(conversation: Conversation, dialogue: Dialogue, session: Sessi
     wrong_before: set[str] = set()
     intent = None
     for (_, line), turn, label in zip(turns_of(conversation), session.turns, dialogue.labels, strict=True):
-        wrong = Protocol().compare(turn.state, label or {}).wrong()
+        wrong = _PROTOCOL.compare(turn.state, label or {}).wrong()
         forgiven = wrong_before - {squash(change.slot) for change in line.changes}
         intent = intent if line.intent is None else line.intent or None
         yield "joint", not wrong
@@ -122,7 +127,7 @@ def _frame_scores(tracker: Tracker, schema: Schema, shown: Schema, dialogues: Se
 
 
 PARTS: dict[str, Callable[[Tracker, str], Figures]] = {
-    part.__name__: part for part in (businesses, services, rewordings, multiwoz)
+    part.__name__: part for part in (businesses, descriptions, services, rewordings, multiwoz)
 }
 
 

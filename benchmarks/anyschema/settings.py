@@ -10,7 +10,7 @@ class Settings:
     """How many of the encoder's last layers the queries run through."""
     start: str = ""
     """The name of an earlier run whose weights this one starts from."""
-    steps: int = 7_000
+    steps: int = 1_200
     episodes: int = 8
     """In each step."""
     encoder_rate: float = 1.5e-4

@@ -1,7 +1,8 @@
 """Train the any-schema network: `python -m anyschema.train NAME [SETTING=VALUE...]`, from the benchmarks folder.
 
-A run is kept in the cache folder under its name. Its name alone takes it up where it stopped, and
-`minutes=N` stops it after that long. For several processes, put `torchrun --nproc-per-node N` in place of `python`.
+`runs.toml` has the settings of the runs that it names. A run is kept in the cache folder, and its name alone takes it
+up where it stopped. `minutes=N` stops it after that long.
+For several processes, put `torchrun --nproc-per-node N` in place of `python`.
 """
 
 import copy
@@ -28,6 +29,7 @@ from anyschema.mixture import Mixture
 from anyschema.optimizers import Optimizers, has_bfloat16
 from anyschema.runs import keep_result, open_run, read_record, run_folder
 from anyschema.settings import Settings
+from turnstate.kit import read_document
 from turnstate_anyschema import inputs
 from turnstate_anyschema.loss import loss, needed_queries, screen_loss
 from turnstate_anyschema.network import Network
@@ -37,6 +39,7 @@ from turnstate_anyschema.screen import Shortlist
 from turnstate_anyschema.tokens import Tokenizer
 from turnstate_augment.written.business import Business
 
+_PLANS = Path(__file__).with_name("runs.toml")
 _CHECKPOINT = "checkpoint.pt"
 _INTENT_WEIGHT = 0.5
 _SHORTLISTS = (Shortlist(3, 2, -2), Shortlist(4, 2, -3), Shortlist(6, 3, -3), Shortlist(10, 4, -4))
@@ -156,9 +159,9 @@ def main(name: str, *assignments: str) -> None:
     torch.set_flush_denormal(True)
     given = tomllib.loads("\n".join(assignments))
     minutes = given.pop("minutes", math.inf)
-    if (run_folder(name) / _CHECKPOINT).exists():
-        given = read_record(name)["settings"] | given
-    settings = cattrs.Converter(forbid_extra_keys=True).structure(given, Settings)
+    is_resumed = (run_folder(name) / _CHECKPOINT).exists()
+    planned = read_record(name)["settings"] if is_resumed else read_document(_PLANS).get(name, {})
+    settings = cattrs.Converter(forbid_extra_keys=True).structure(planned | given, Settings)
     processes.join()
     gc.disable()  # the corpora are millions of objects, which the collector would walk again and again
     run = Run(name, settings, Path(os.environ["TURNSTATE_DATA"]))

@@ -13,9 +13,8 @@ from turnstate.research import Protocol
 _BINS = 10
 
 
-def judged(tracked: Iterable[tuple[Dialogue, Session]]) -> Iterator[tuple[float, bool]]:
+def judged(tracked: Iterable[tuple[Dialogue, Session]], protocol: Protocol) -> Iterator[tuple[float, bool]]:
     """Each edit's confidence, and whether its slot then agrees with that turn's label."""
-    protocol = Protocol()
     for dialogue, session in tracked:
         for turn, label in zip(session.turns, dialogue.labels, strict=True):
             if label is not None:
@@ -41,4 +40,4 @@ def calibration(edits: Sequence[tuple[float, bool]]) -> dict[str, Any]:
 
 
 def on(tracker: Tracker, name: str) -> dict[str, Any]:
-    return {"set": name, **calibration(list(judged(tracker.track(sets.read(name)))))}
+    return {"set": name, **calibration(list(judged(tracker.track(sets.read(name)), Protocol())))}

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from checks.confidence import calibration, judged
 from helpers import dialogue, user
 from turnstate import Edit
+from turnstate.research import Protocol
 
 
 def test_an_edit_is_judged_by_its_own_turns_label():
@@ -16,7 +17,7 @@ def test_an_edit_is_judged_by_its_own_turns_label():
     ]
     states = [{"hotel-area": "north"}, {"hotel-area": "east"}, {"hotel-type": "hotel"}]
     turns = [SimpleNamespace(edits=e, state={**s, "hotel-stars": "4"}) for e, s in zip(edits, states, strict=True)]
-    assert list(judged([(said, SimpleNamespace(turns=turns))])) == [(0.9, True), (0.6, False), (0.7, True)]
+    assert list(judged([(said, SimpleNamespace(turns=turns))], Protocol())) == [(0.9, True), (0.6, False), (0.7, True)]
 
 
 def test_gaps_in_different_bins_do_not_cancel():
