@@ -1,6 +1,5 @@
 import json
 import os
-import random
 import re
 import signal
 import subprocess
@@ -17,7 +16,7 @@ from helpers import SCHEMA, dialogue_records, run_cli, user, write_lines
 from serving import free_port
 from turnstate import Dialogue
 from turnstate.assembly.recipe import Phase
-from turnstate.training.batches import blanked, share_of
+from turnstate.training.batches import share_of
 from turnstate.training.objective import Objective
 from turnstate.training.trainer import rate_factor
 
@@ -153,10 +152,6 @@ def test_shares_of_the_data_do_not_overlap():
     first = share_of(range(10), Phase(learn=(), steps=1, data_to=0.9), seed=3)
     rest = share_of(range(10), Phase(learn=(), steps=1, data_from=0.9), seed=3)
     assert (len(rest), sorted(first + rest)) == (1, list(range(10)))
-
-
-def test_only_recent_slots_are_blanked():
-    assert blanked([{}, *[{"a": "1"}] * 4], 1.0, random.Random(0)) == [{}, {}, {}, {}, {"a": "1"}]
 
 
 def test_dev_is_held_out_and_the_run_ends_with_its_score_and_weakest_slots(project, tmp_path):

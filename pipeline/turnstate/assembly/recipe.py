@@ -40,7 +40,11 @@ class Phase:
     data_to: float = attrs.field(default=1.0, validator=_SHARE)
     """The phase's share of the training dialogues, in an order that the seed fixes."""
     own_states: float = attrs.field(default=0.0, validator=_SHARE)
-    """The chance that a dialogue's previous states are the model's own, not gold."""
+    """The chance that previous states are the model's own, not gold."""
+    sampling: Literal["dialogue", "turn"] = "dialogue"
+    """Whether that chance is drawn once for a dialogue, or for each turn."""
+    corrupt: float = attrs.field(default=0.0, validator=_SHARE)
+    """The chance that a change in the gold states is got wrong in the previous states that follow it."""
     blank: float = attrs.field(default=0.0, validator=_SHARE)
     """The chance that a recently filled slot is missing from a previous state."""
     augment: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import attrs
 
@@ -12,7 +12,7 @@ from turnstate.data.intent import IntentChoice
 from turnstate.data.message import SPEAKERS, Message
 from turnstate.data.schema import Schema, Slot
 from turnstate.data.state import DialogueState
-from turnstate.errors import TurnstateError
+from turnstate.errors import TurnstateError, located
 from turnstate.support.pausing import pause
 from turnstate.text.known import KnownValues
 from turnstate.tracking.admission import admit, agree_on, changes, time_of
@@ -61,6 +61,21 @@ class Corrector:
     schema: Schema
     known: KnownValues
     lookup: Lookup
+
+    def checked(self, message: Message, index: int, held: Container[str] = ()) -> Message:
+        """The message, with its correction in the schema's spelling. Any slot that is held can be cleared."""
+        if not message.correction:
+            return message
+        pause()
+        correction: dict[str, Change] = {}
+        for name, value in message.correction.items():
+            if value is None and name in held:
+                correction[name] = None
+                continue
+            with located(f"message {index}: correction"):
+                slot = self.schema[name]
+                correction[slot.id] = checked_change(slot, value)
+        return attrs.evolve(message, correction=correction)
 
     def apply(self, state: DialogueState, messages: Sequence[Message], span: range) -> Corrected:
         """What the corrections of the messages in `span` do to a state."""

@@ -38,16 +38,16 @@ class Conversation:
     """None until a turn needs them: they are then rebuilt from the last turns."""
     invalid: tuple[Rejection, ...] = ()
     """Values of the last turn's state that the schema forbids. They are cleared along with the next corrections."""
-    given_states: Sequence[DialogueState] | None = None
-    """For scoring on gold states: the state before each turn, in place of the one that the turn before left."""
+    given_states: Sequence[DialogueState | None] | None = None
+    """For scoring and training on gold states: the state before each turn. None is the one that the last turn left."""
     gold_turn_beliefs: Sequence[State] | None = None
     """For scoring an oracle: the slots that each turn's label fills or changes. Tracking never sets it."""
 
     @property
     def state(self) -> DialogueState:
         """What the next turn starts from."""
-        if self.given_states is not None:
-            return self.given_states[len(self.turns)]
+        if self.given_states is not None and (given := self.given_states[len(self.turns)]) is not None:
+            return given
         return self.turns[-1].whole if self.turns else DialogueState()
 
 

@@ -1,7 +1,7 @@
 """The tracker that programs use."""
 
 import itertools
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, tzinfo
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,6 @@ from turnstate.assembly.directory import model_path, open_model
 from turnstate.assembly.model import Model
 from turnstate.assembly.other_schema import on_schema
 from turnstate.assembly.registry import Registry
-from turnstate.data.corrections import Change
 from turnstate.data.database import Database
 from turnstate.data.dialogue import Dialogue, split_turns
 from turnstate.data.edits import Rejection
@@ -25,8 +24,7 @@ from turnstate.errors import TurnstateError, located
 from turnstate.io.messages import parse_correction
 from turnstate.io.reading import SchemaSource, read_database, read_schema
 from turnstate.stages import Extractor
-from turnstate.support.pausing import pause
-from turnstate.tracking.corrections import Corrected, checked_change
+from turnstate.tracking.corrections import Corrected
 from turnstate.tracking.handover import Handover
 from turnstate.tracking.lookup import Lookup
 from turnstate.tracking.rollout import Conversation, Rollout
@@ -143,8 +141,8 @@ class Tracker:
 
     def _resume(self, session: Session, new: Sequence[Message]) -> Conversation:
         """A session and its new messages, ready for the turn loop."""
-        held = session.whole.wishes
-        checked = [self._checked(message, index, held) for index, message in enumerate(new, len(session.messages))]
+        held, corrector = session.whole.wishes, self.rollout.corrector
+        checked = [corrector.checked(message, index, held) for index, message in enumerate(new, len(session.messages))]
         conversation = Conversation((*session.messages, *checked), list(session.turns), session.unread)
         split_turns(conversation.messages, session.unread)  # refuses oversized input before the model runs
         if session.cache and session.cache[0] is self._identity:
@@ -168,21 +166,6 @@ class Tracker:
                 if reason:
                     rejections.append(Rejection(name, value, reason, source="correction"))
         return tuple(rejections)
-
-    def _checked(self, message: Message, index: int, held: Container[str]) -> Message:
-        """The message, with its correction in the schema's spelling. Any slot that is held can be cleared."""
-        if not message.correction:
-            return message
-        pause()
-        correction: dict[str, Change] = {}
-        for name, value in message.correction.items():
-            if value is None and name in held:
-                correction[name] = None
-                continue
-            with located(f"message {index}: correction"):
-                slot = self.schema[name]
-                correction[slot.id] = checked_change(slot, value)
-        return attrs.evolve(message, correction=correction)
 
     def _finish(self, conversation: Conversation, known_turns: int) -> Session:
         """The session after the turn loop, with what the database says of its new turns and of its state."""

@@ -1,4 +1,4 @@
-"""Which dialogues each step sees, and on which previous states."""
+"""Which dialogues each step sees."""
 
 import math
 import random
@@ -6,10 +6,7 @@ from collections.abc import Sequence
 
 from turnstate.assembly.hooks import Augmenter
 from turnstate.assembly.recipe import Phase, Recipe
-from turnstate.data.dialogue import Dialogue, State
-
-_RECENT_TURNS = 3
-"""A slot can be blanked for this many turns after it was filled."""
+from turnstate.data.dialogue import Dialogue
 
 
 def share_of(dialogues: Sequence[Dialogue], phase: Phase, seed: int) -> list[Dialogue]:
@@ -57,15 +54,3 @@ def epoch_batches(dialogues: Sequence[Dialogue], batch_turns: int, rng: random.R
         turns += len(dialogue.labels)
     rng.shuffle(batches)
     return batches
-
-
-def blanked(states: Sequence[State], chance: float, rng: random.Random) -> list[State]:
-    """The states with some recently filled slots left out, so that a model learns to pick up what it missed."""
-    return [
-        {
-            slot: value
-            for slot, value in state.items()
-            if slot in states[max(0, turn - _RECENT_TURNS)] or rng.random() >= chance
-        }
-        for turn, state in enumerate(states)
-    ]

@@ -29,7 +29,7 @@ def passes(
 ) -> Iterator[tuple[dict[str, Any], Context, Gold]]:
     """For each stretch of turns, the outputs of the components up to `until`, and the labels."""
     memories: dict[int, DialogueMemory] = {n: {} for n in range(len(dialogues))}
-    whole = [_whole_states(model.schema, *each) for each in zip(dialogues, previous, strict=True)]
+    whole = [whole_states(model.schema, *each) for each in zip(dialogues, previous, strict=True)]
     for start in range(0, max(map(len, previous)), TURNS_PER_PASS):
         stretch = slice(start, start + TURNS_PER_PASS)
         active = [n for n in memories if len(previous[n]) > start]
@@ -42,7 +42,7 @@ def passes(
         yield outputs, context, [dialogues[n].labels[stretch] for n in active]
 
 
-def _whole_states(schema: Schema, dialogue: Dialogue, previous: Sequence[State]) -> list[DialogueState]:
+def whole_states(schema: Schema, dialogue: Dialogue, previous: Sequence[State]) -> list[DialogueState]:
     """The previous states with their labels' lists, exclusions and ranges, for each slot that has its label's text."""
     summary, states = SchemaSummary.of(schema), []
     labelled = zip(dialogue.previous_labels(), labelled_states(schema, dialogue), strict=True)

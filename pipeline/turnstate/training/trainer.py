@@ -19,11 +19,11 @@ from turnstate.data.dialogue import Dialogue
 from turnstate.errors import TurnstateError
 from turnstate.scoring.score import Score, score_pairs
 from turnstate.stages import Component
-from turnstate.tracking.rollout import previous_states
 from turnstate.tracking.tracker import Tracker
-from turnstate.training.batches import augment_all, blanked, epoch_batches, share_of
+from turnstate.training.batches import augment_all, epoch_batches, share_of
 from turnstate.training.checkpoint import Checkpoint, Position
 from turnstate.training.objective import Objective, outputs_of
+from turnstate.training.previous import blanked, corrupted, own_turns, sampled
 from turnstate.training.progress import Reporter
 from turnstate.training.subset import Subset
 from turnstate.training.timing import TIMED_DIALOGUES, Ending
@@ -82,6 +82,7 @@ class Trainer:
     """The weights after each phase that asks to be kept."""
     score: Score | None = attrs.field(default=None, init=False)
     """The latest on dev."""
+    _opened: Tracker | None = attrs.field(default=None, init=False)
 
     def run(self, done: Sequence[dict[str, Any]] = (), *, resume: bool) -> list[dict[str, Any]]:
         """Train through the phases after those that `done` sums up, and return a summary of each."""
@@ -227,20 +228,21 @@ class Trainer:
 
     def _step(self, objective: Any, optimiser: Any, phase: Phase, batch: list[Dialogue], rng: random.Random) -> float:
         """Take one optimiser step, and return the loss per labelled turn. Each process takes a share of the batch."""
-        previous = [blanked(dialogue.previous_labels(), phase.blank, rng) for dialogue in batch]
-        on_own_states = [n for n in range(len(batch)) if rng.random() < phase.own_states]
+        previous = [corrupted(each.previous_labels(), phase.corrupt, self.model.known.counts, rng) for each in batch]
+        previous = [blanked(states, phase.blank, rng) for states in previous]
+        own = [own_turns(dialogue, phase, rng) for dialogue in batch]
         processes = self.accelerator.num_processes
         share = range(len(batch))[self.accelerator.process_index :: processes]
-        to_roll_out = [n for n in on_own_states if n in share]
+        to_roll_out = [n for n in share if any(own[n])]
         labelled_turns = sum(label is not None for dialogue in batch for label in dialogue.labels)
         weight = processes / labelled_turns
         if not share:  # a process with no part of the batch must still join in the exchange of gradients
             share, weight = range(1), 0.0
         with torch.autocast(self.accelerator.device.type, torch.bfloat16, self._half_precision(), cache_enabled=False):
             if to_roll_out:
-                tracked = self._tracker().track(batch[n] for n in to_roll_out)
-                for n, (_, session) in zip(to_roll_out, tracked, strict=True):
-                    previous[n] = previous_states(session.turns)
+                tracked = sampled(self._tracker(), [(batch[n], previous[n], own[n]) for n in to_roll_out])
+                for n, states in zip(to_roll_out, tracked, strict=True):
+                    previous[n] = states
             learners = self.model.recipe.learners(phase)
             for name, component in self.model.components.items():
                 component.train(name in learners)
@@ -272,7 +274,10 @@ class Trainer:
             self.model.components[name].calibrate(outputs_of(self.model.eval(), name, dev, self.database))
 
     def _tracker(self) -> Tracker:
-        return Tracker(self.model.eval(), database=self.database)
+        """The model as a tracker, without dropout. One serves the whole run, since opening the database is slow."""
+        self.model.eval()
+        self._opened = self._opened or Tracker(self.model, database=self.database)
+        return self._opened
 
     def _score(self, phase: str, position: Position, dev: Sequence[Dialogue]) -> Score | None:
         """Score the first dev dialogues, if there are any, and report the result."""
