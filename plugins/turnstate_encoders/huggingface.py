@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
@@ -24,13 +25,20 @@ _ROWS_PER_PASS = 16
 _MOST_FIXED_VECTORS = 50_000
 
 
+@attrs.frozen(kw_only=True)
+class TransformersOptions(EncoderOptions):
+    frozen_layers: int = attrs.field(default=0, validator=attrs.validators.ge(0))
+    """The first layers, which never learn. They give the fixed vectors, so that no second network has to be saved."""
+
+
 class TransformersEncoder(PieceEncoder):
     """A Hugging Face encoder that reads each turn once. Its word embeddings stay frozen."""
 
     name = "transformers"
+    Options = TransformersOptions
     provides = frozenset({"tokens", "queries", "labels"})
 
-    def __init__(self, options: EncoderOptions, setup: Setup) -> None:
+    def __init__(self, options: TransformersOptions, setup: Setup) -> None:
         super().__init__(options, setup)
         from transformers.utils import logging
 
@@ -50,6 +58,8 @@ class TransformersEncoder(PieceEncoder):
         self.network.set_attn_implementation("eager")
         self.width = self.network.config.hidden_size
         self.frozen = copy.deepcopy(self.network).requires_grad_(False) if "labels" in setup.needed else None
+        if options.frozen_layers:
+            self._freeze_first(options.frozen_layers)
         self._fixed: dict[tuple[str, ...], Tensor] = {}
         self.register_load_state_dict_pre_hook(_before_loading)
 
@@ -57,6 +67,17 @@ class TransformersEncoder(PieceEncoder):
         if None in marks:
             raise TurnstateError(f"{options.model}: not an encoder with marks for a text's start and end")
         self._take_tokenizer(self.tokenizer.backend_tokenizer, marks, self.network.config.max_position_embeddings)
+
+    def _freeze_first(self, count: int) -> None:
+        """Keep the embeddings and the first layers as they are, and cut the frozen copy down to those."""
+        layers = getattr(getattr(self.network, "encoder", None), "layer", torch.nn.ModuleList())
+        if count > len(layers):
+            raise TurnstateError(f"options.{self.name}.frozen_layers: at most {len(layers)} for {self.options.model}")
+        self.network.requires_grad_(False)
+        layers[count:].requires_grad_(True)
+        if self.frozen is not None:
+            del self.frozen.encoder.layer[count:]
+            self.register_state_dict_post_hook(_without_frozen_copy)
 
     def _fetch(self) -> tuple[Any, Any]:
         from transformers import AutoModel, AutoTokenizer
@@ -143,6 +164,12 @@ def _before_loading(encoder: TransformersEncoder, weights: dict[str, Tensor], pr
     for name in encoder.frozen.state_dict() if encoder.frozen is not None else ():
         if f"{prefix}network.{name}" in weights:
             weights.setdefault(f"{prefix}frozen.{name}", weights[f"{prefix}network.{name}"])
+
+
+def _without_frozen_copy(encoder: TransformersEncoder, weights: dict[str, Tensor], prefix: str, *_: object) -> None:
+    """Leave out a copy that equals the network's first layers. `_before_loading` takes it from those again."""
+    for name in [name for name in weights if name.startswith(f"{prefix}frozen.")]:
+        del weights[name]
 
 
 def _token_table(row: Sequence[Piece]) -> Tensor:
