@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from turnstate.stages import Belief, Context, Fuser, Gold, Memory, Setup
 from turnstate_fpdsc.labels import previous_pairs, slot_vectors
-from turnstate_fpdsc.layers import Attention, Gate, as_identity
+from turnstate_fpdsc.layers import Gate, StateAttention, as_identity, normalised
 from turnstate_fpdsc.passage import Passage, Past
 
 
@@ -23,6 +23,10 @@ class GateOptions:
     history: int = attrs.field(default=32, validator=gt(0))
     """Turns that each attention sees, so that a turn's cost stays bounded."""
     transition_weight: float = attrs.field(default=0.5, validator=ge(0))
+    own_row_bias: float = attrs.field(default=0.0, validator=ge(0))
+    """Ours: where both state attentions' learned bias toward a slot's own pair starts. 0 is the paper's, with none."""
+    steady_gates: bool = False
+    """Ours: whether the two gates normalise their sources, and move more slowly."""
 
 
 class _Remembered(NamedTuple):
@@ -48,31 +52,33 @@ class FusionGates(Fuser):
         labels, width, heads = setup.encoder_width, self.width, options.heads
         if options.variant not in ("base", "passage"):
             self.slot_norm = nn.LayerNorm(labels)
-            self.turn_attention = Attention(labels, labels, width, heads)
+            self.turn_attention = StateAttention(labels, labels, width, heads, options.own_row_bias)
             if options.variant == "no-gate":
                 self.as_source = as_identity(nn.Linear(width, 2 * width), width)
             else:
-                self.turn_gate = Gate(width)
+                self.turn_gate = Gate(width, steady=options.steady_gates)
         sizes = {name: getattr(options, name) for name in ("layers", "heads", "feed_forward", "dropout", "history")}
         self.passage = Passage(labels, width, **sizes)
         self.balance = Gate(width, width)
         if options.variant in ("passage", "dual"):
-            self.passage_attention = Attention(width, labels, width, heads)
-            self.passage_gate = Gate(width)
+            self.passage_attention = StateAttention(width, labels, width, heads, options.own_row_bias)
+            self.passage_gate = Gate(width, steady=options.steady_gates)
         self.transition = nn.Sequential(nn.Dropout(options.dropout), nn.Linear(width, width), nn.Tanh())  # eq. 20
         self.changed = nn.Linear(2 * width, 1)
 
     def forward(self, given: Belief, context: Context, memory: Memory) -> tuple[Belief, Memory]:
         assert given.features is not None
         variant, slots = self.options.variant, slot_vectors(context)
-        pairs, held = previous_pairs(context)
-        turn_level = given.features
+        # Variants without a turn-level gate get the same normalised features, so that they differ in the gates alone.
+        turn_level = features = normalised(given.features) if self.options.steady_gates else given.features
+        if variant != "base":
+            pairs, held = previous_pairs(context)
         if variant not in ("base", "passage"):
             state = nn.functional.embedding(held, self.turn_attention.source(pairs))
-            turn_level = self._turn_level(given.features, self.slot_norm(slots), state, context)
+            turn_level = self._turn_level(features, self.slot_norm(slots), state, context)
 
         counts = [len(turns) for turns in context.turns]
-        earlier_turns = given.features if variant == "single" else None
+        earlier_turns = features if variant == "single" else None
         pasts = [entry.past if entry else None for entry in memory]
         passage, pasts_after = self.passage(slots, turn_level, earlier_turns, pasts, counts)
         core, _ = self.balance.mix(passage, turn_level)  # eq. 13, 14

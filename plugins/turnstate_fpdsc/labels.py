@@ -37,11 +37,12 @@ def value_vectors(context: Context, values: Sequence[str | None]) -> Tensor:
 
 def previous_pairs(context: Context) -> tuple[Tensor, Tensor]:
     """The previous states' distinct slot-value pairs (pairs, width), and each cell's pair (batch, turns, slots)."""
-    pairs: dict[tuple[Slot, str | None], int] = {}
+    pairs: dict[tuple[str, str | None], int] = {}
+    texts = {slot.id: _slot_text(slot) for slot in context.schema}
     padded = [[*states, *[{}] * (context.shape[1] - len(states))] for states in context.previous]
     index = [
-        [[pairs.setdefault((slot, state.get(slot.id)), len(pairs)) for slot in context.schema] for state in states]
+        [[pairs.setdefault((slot, state.get(slot)), len(pairs)) for slot in texts] for state in states]
         for states in padded
     ]
-    vectors = _vectors(context, [(_slot_text(slot), _value_text(value)) for slot, value in pairs])
+    vectors = _vectors(context, [(texts[slot], _value_text(value)) for slot, value in pairs])
     return vectors, torch.tensor(index, device=context.device)

@@ -1,6 +1,6 @@
 """The `nearest-value` fuser: from features to candidates, by distance (eq. 17 to 19)."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import attrs
@@ -41,6 +41,26 @@ class NearestOptions:
     loss_weight: float = attrs.field(default=0.5, validator=ge(0))
 
 
+class _ValueTable:
+    """The vectors of each slot's columns: keep, clear, `dontcare` and its known values."""
+
+    def __init__(self, values: Mapping[str, Sequence[str]], context: Context) -> None:
+        lists: list[list[str | None]] = [[None, None, DONTCARE, *values[slot.id]] for slot in context.schema]
+        by_slot = [value_vectors(context, each) for each in lists]
+        self.vectors = pad_sequence(by_slot, batch_first=True).to(context.device)
+        """(slots, columns, width)"""
+        self.squared_lengths = self.vectors.square().sum(-1)
+        columns = torch.arange(self.vectors.shape[1], device=context.device)
+        self.unused = (columns == KEEP) | (columns >= columns.new_tensor([len(each) for each in lists])[:, None])
+        """(slots, columns): true for keep and for padding."""
+
+    def distances(self, predicted: Tensor) -> Tensor:
+        """(batch, turns, slots, columns). `torch.cdist` gives the same, but copies the whole table for every turn."""
+        products = torch.einsum("btsw,scw->btsc", predicted, self.vectors)
+        squared = predicted.square().sum(-1, keepdim=True) - 2 * products + self.squared_lengths
+        return squared.clamp_min(1e-12).sqrt()
+
+
 class NearestValue(Fuser):
     """Ranks known values by their distance from each slot's features, or reweighs the extractor's own candidates."""
 
@@ -63,7 +83,7 @@ class NearestValue(Fuser):
             {DONTCARE: DONT_CARE} | {slot.key(v): n for n, v in enumerate(self._values.get(slot.id, ()), FIRST_VALUE)}
             for slot in setup.schema
         ]
-        self._table: Tensor | None = None
+        self._table: _ValueTable | None = None
 
     def save_assets(self, folder: Path) -> None:
         save_values(self._values, folder)
@@ -82,19 +102,16 @@ class NearestValue(Fuser):
 
     def _rank_known(self, predicted: Tensor, context: Context) -> Tensor:
         """(batch, turns, slots, columns), by eq. 18. KEEP is open only to a held value that is not a known one."""
-        lists: list[list[str | None]] = [[None, None, DONTCARE, *self._values[slot.id]] for slot in context.schema]
-        if self._table is None:
-            self._table = pad_sequence([value_vectors(context, values) for values in lists], batch_first=True)
-        distances = torch.cdist(predicted.flatten(0, 1).transpose(0, 1), self._table.to(context.device))
-        logits = -distances.transpose(0, 1).unflatten(0, predicted.shape[:2])
-        columns = torch.arange(logits.shape[-1], device=context.device)
-        unused = (columns == KEEP) | (columns >= columns.new_tensor([len(values) for values in lists])[:, None])
+        if self._table is None or self._table.vectors.device != predicted.device:
+            self._table = _ValueTable(self._values, context)
+        logits = -self._table.distances(predicted)
         unknown_held = {
             (b, t, s, KEEP): value
             for (b, t, s), value in _held(context)
             if context.schema.slots[s].key(value) not in self._columns[s]
         }
-        return _with_distances(logits.masked_fill(unused, _NEVER), predicted, unknown_held, context).log_softmax(-1)
+        logits = logits.masked_fill(self._table.unused, _NEVER)
+        return _with_distances(logits, predicted, unknown_held, context).log_softmax(-1)
 
     def _proposals(self, log_probs: Tensor, context: Context) -> Candidates:
         """Candidates from the likeliest few known values of each slot."""
