@@ -12,6 +12,7 @@ CHECKS = {
     "fallback": "the ceiling of handing unsure turns over, with the gold label for a language model",
     "first-steps": "how the loss of a paper's own recipe falls in its first steps",
     "float32": "what the fast path costs in accuracy",
+    "fpdsc-gates": "FPDSC with both gates against its base, on equal budgets over several seeds",
     "large-database": "time and memory with large tables",
     "llm": "a real language model on a local server, on a handful of turns",
     "load": "the server under load",

@@ -12,7 +12,7 @@ from filelock import Timeout
 
 import turnstate
 from checks import confidence, redst, robustness, stress
-from harness import halves, models, results, sets, stored
+from harness import halves, models, recovery, results, sets, stored
 from harness.locks import lock
 from harness.results import Result
 from turnstate import Registry, Tracker, TurnstateError
@@ -74,15 +74,22 @@ class Subject:
         after: str | None,
         subset: Subset = models.WHOLE,
         llm: LanguageModel | None = None,
+        steps: Sequence[int] = (),
     ) -> list["Subject"]:
-        """A recipe's models for `count` seeds: its own, and those that follow it."""
-        plan = models.plan(source, registry, subset=subset)
+        """A recipe's models for `count` seeds: its own, and those that follow it. `steps` replace its budgets."""
+
+        def planned(seed: int | None) -> models.Plan:
+            plan = models.plan(source, registry, seed, subset)
+            return attrs.evolve(plan, recipe=plan.recipe.in_steps(steps)) if steps else plan
+
+        plan = planned(None)
         llm = llm if _reads_by_llm(plan) else None
         folders = [plan.name, *models.subset_words(subset)]
+        folders += [f"{'+'.join(map(str, steps))}-steps"] if steps else []
         folders += [f"with-{quote(llm.model, safe='')}"] if llm else []
         folders += [f"after-{after}"] if after else []
         name, own = "/".join(folders), plan.recipe.training.seed
-        further = {f"{name}/seed-{n}": models.plan(source, registry, n, subset) for n in range(own + 1, own + count)}
+        further = {f"{name}/seed-{n}": planned(n) for n in range(own + 1, own + count)}
         recipe_hash = models.recipe_hash(plan.recipe)
         return [cls(at, each, recipe_hash, after, llm) for at, each in {name: plan, **further}.items()]
 
@@ -179,10 +186,13 @@ def _measure(tracker: Tracker, subject: Subject, heading: Result, part: str, nam
         return
     dialogues = about(halves.read(name), subject.domain) if subject.domain else halves.read(name)
     asked_before = Counter(subject.llm.tally if subject.llm else ())
-    pairs: Sequence[Pair] = list(predict(tracker, dialogues))
+    with recovery.gate_means(tracker) as gates:
+        pairs: Sequence[Pair] = list(predict(tracker, dialogues))
     if subject.domain:
         pairs = within_domain(pairs, subject.domain)
-    figures = {"sha256": halves.sha256(name), **results.scores(pairs)}
+    figures = {"sha256": halves.sha256(name), **results.scores(pairs), "mending": recovery.mending(pairs)}
+    if gates:
+        figures["gates"] = gates
     if subject.llm:
         figures["llm"] = _llm_use(subject.llm.tally - asked_before)
     results.add(heading, part, name, figures, pairs)

@@ -1,5 +1,7 @@
 """The paired test between two stored results, on the same dialogues."""
 
+from collections.abc import Sequence
+
 from harness.results import Result, ratios
 from turnstate import TurnstateError
 from turnstate.research import Lead
@@ -19,3 +21,13 @@ def stress_lead(ours: Result, theirs: Result, check: str, version: str) -> Lead 
         for result in (ours, theirs)
     )
     return Lead(one, other) if one and [cases for _, cases in one] == [cases for _, cases in other] else None
+
+
+def lead_over_seeds(ours: Sequence[str], theirs: Sequence[str]) -> Lead:
+    """The lead of one recipe's mean over another's, from each seed's stored counts on the same dialogues."""
+
+    def summed(seeds: Sequence[str]) -> list[tuple[float, float]]:
+        by_dialogue = zip(*map(ratios, seeds), strict=True)
+        return [(sum(right for right, _ in each), sum(scored for _, scored in each)) for each in by_dialogue]
+
+    return Lead(summed(ours), summed(theirs))
