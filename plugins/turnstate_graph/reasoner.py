@@ -16,9 +16,11 @@ from torch import Tensor
 
 from turnstate import Database, Edit, Schema, TurnstateError
 from turnstate.kit import Findings, Wish, read_document
-from turnstate.stages import FIRST_VALUE, KEEP, Belief, Candidates, Context, Memory, Proposal, Reasoner, Setup
+from turnstate.stages import FIRST_VALUE, KEEP, Belief, Candidates, Context, Memory, Reasoner, Setup
 from turnstate_graph.graph import EntityGraph, Node
 from turnstate_graph.mapping import Mapper
+from turnstate_graph.proposals import EARLIER_TURNS, Mention, Proposer
+from turnstate_graph.widening import Cell, RowNames, Widening
 from turnstate_tables import completion
 from turnstate_tables.matching import TableIndex
 from turnstate_tables.names import Names
@@ -26,6 +28,9 @@ from turnstate_tables.names import Names
 NUMBERS = ("mapped", "credibility", "agreement")
 """For each candidate: whether it has a node; eq. 5 at that node; and, from -1 to 1, how far the domain's other
 values are joined to it. Keep stands for the value held."""
+
+MORE_NUMBERS = ("unmapped", "named")
+"""With `proposals`: whether it lacks a node although its slot has some; and `Mention.share` of its latest mention."""
 
 _GRAPH = "graph.json"
 
@@ -47,13 +52,15 @@ class BipartiteOptions:
     """False sets the adjacency matrix to zero."""
     node_vectors: bool = False
     """Also give vectors over all nodes. The model then works only with the database that it was trained with."""
+    proposals: bool = False
+    """Ours: add the graph's own candidates, for an updater with `choices`."""
 
 
 class _Prepared:
     """What is worked out once for a database, each part on first use."""
 
     def __init__(self, database: Database, schema: Schema, options: BipartiteOptions) -> None:
-        self._tables, self._options = database.bind(schema), options
+        self._tables, self._schema, self._options = database.bind(schema), schema, options
         self._mapper: Mapper | None = None
 
     @functools.cached_property
@@ -68,6 +75,10 @@ class _Prepared:
     def graph(self) -> EntityGraph:
         return EntityGraph(self._tables, merge_attributes=self._options.merge_attributes, edges=self._options.edges)
 
+    @functools.cached_property
+    def proposer(self) -> Proposer:
+        return Proposer(self.graph, self._schema)
+
     def mapper(self, pieces: Callable[[str], Iterable[str]]) -> Mapper:
         self._mapper = self._mapper or Mapper(self.graph, pieces, self._options.threshold)
         return self._mapper
@@ -77,7 +88,6 @@ class BipartiteReasoner(Reasoner):
     """Weighs candidates against a graph of the database, and searches its tables for the tracker."""
 
     name = "bipartite"
-    lookback = 0
     Options = BipartiteOptions
     needs = frozenset({"candidates"})
     provides = frozenset({"credibility"})
@@ -88,6 +98,8 @@ class BipartiteReasoner(Reasoner):
         self._prepared: WeakKeyDictionary[Database, _Prepared] = WeakKeyDictionary()
         """Trackers with different databases may share one model."""
         self._weighs = "credibility" in setup.needed
+        self.lookback = EARLIER_TURNS if options.proposals and self._weighs else 0
+        self._numbers = len(NUMBERS) + options.proposals * len(MORE_NUMBERS)
         self._nodes, self._fingerprint = 0, ""
         if options.node_vectors and setup.database:
             graph = self._prepare(setup.database).graph
@@ -97,7 +109,7 @@ class BipartiteReasoner(Reasoner):
             self._nodes, self._fingerprint = saved["nodes"], saved["sha256"]
 
     def next_setup(self, setup: Setup) -> Setup:
-        return attrs.evolve(setup, credibility_width=len(NUMBERS), nodes=self._nodes)
+        return attrs.evolve(setup, credibility_width=self._numbers, nodes=self._nodes)
 
     def save_assets(self, folder: Path) -> None:
         if self._nodes:
@@ -112,7 +124,7 @@ class BipartiteReasoner(Reasoner):
             )
         if database:  # now, so that no turn waits for it and an unclear cell is refused at once
             prepared = self._prepare(database)
-            _ = prepared.indexes, self._weighs and prepared.graph
+            _ = prepared.indexes, self._weighs and prepared.graph, self.lookback and prepared.proposer
 
     def _prepare(self, database: Database) -> _Prepared:
         if database not in self._prepared:
@@ -137,26 +149,47 @@ class BipartiteReasoner(Reasoner):
         assert given.candidates is not None
         if "credibility" not in context.wanted:
             return given, memory
-        credibility, nodes = self._credibility(given.candidates, context)
-        return attrs.evolve(given, credibility=credibility, nodes=nodes), memory
+        candidates, extras, mentions = given.candidates, given.extras, {}
+        if self.options.proposals and context.database is not None:
+            proposer = self._prepare(context.database).proposer
+            widening = Widening(context, proposer, self._mapper(context.database, context), self.complete)
+            memory = widening.remember(memory)
+            candidates = widening.widened(candidates)
+            extras, mentions = {**extras, "row-names": widening.row_names}, widening.mentions
+        credibility, nodes = self._credibility(candidates, context, extras.get("row-names", {}), mentions)
+        if context.database is not None:
+            top = candidates.log_probs.argmax(-1, keepdim=True)
+            context.note("credibility", credibility[..., NUMBERS.index("credibility")].gather(-1, top)[..., 0])
+        return attrs.evolve(given, candidates=candidates, credibility=credibility, nodes=nodes, extras=extras), memory
 
-    def _credibility(self, candidates: Candidates, context: Context) -> tuple[Tensor, Tensor | None]:
+    def _mapper(self, database: Database, context: Context) -> Mapper:
+        return self._prepare(database).mapper(context.encoder.pieces if context.encoder else _lower_words)
+
+    def _credibility(
+        self,
+        candidates: Candidates,
+        context: Context,
+        row_names: RowNames,
+        mentions: Mapping[tuple[int, int], Sequence[Mention]],
+    ) -> tuple[Tensor, Tensor | None]:
         """`Belief.credibility` and `Belief.nodes`."""
-        numbers = np.zeros((*candidates.log_probs.shape, len(NUMBERS)), np.float32)
+        numbers = np.zeros((*candidates.log_probs.shape, self._numbers), np.float32)
         vectors = np.zeros((*context.shape[:2], 3, self._nodes), np.float32)
         if context.database is not None:
-            prepared = self._prepare(context.database)
-            mapper = prepared.mapper(context.encoder.pieces if context.encoder else lambda text: text.lower().split())
+            graph, mapper = self._prepare(context.database).graph, self._mapper(context.database, context)
             best = candidates.log_probs.argmax(-1).tolist()
             for b, states in enumerate(context.previous):
                 for t, previous in enumerate(states):
-                    places = {
-                        (s, column): node
+                    found = {
+                        (s, column): mapper.node(slot, value)
                         for s, slot in enumerate(context.schema)
-                        for column, value in _values(previous.get(slot.id), candidates.proposals.get((b, t, s), ()))
-                        if (node := mapper.node(slot, value))
+                        if graph.choices.get(slot.id)
+                        for column, value in _values(previous.get(slot.id), (b, t, s), candidates, row_names)
                     }
-                    self._weigh(prepared.graph, places, best[b][t], numbers[b, t], vectors[b, t])
+                    places = {place: node for place, node in found.items() if node}
+                    self._weigh(graph, places, best[b][t], numbers[b, t, ..., : len(NUMBERS)], vectors[b, t])
+                    if self.options.proposals:
+                        _more_numbers(found, mentions[b, t], numbers[b, t, ..., len(NUMBERS) :])
         credibility, nodes = (torch.from_numpy(array).to(context.device) for array in (numbers, vectors))
         return credibility, nodes if self._nodes else None
 
@@ -188,7 +221,21 @@ class BipartiteReasoner(Reasoner):
             vectors[:, graph.index[node]] = (node in turn_belief, score(node), node in previous)
 
 
-def _values(held: str | None, proposals: Sequence[Proposal]) -> list[tuple[int, str]]:
+def _lower_words(text: str) -> list[str]:
+    return text.lower().split()
+
+
+def _values(held: str | None, cell: Cell, candidates: Candidates, row_names: RowNames) -> list[tuple[int, str]]:
     """(column, value) for the candidates that have a value."""
-    new = [(column, proposal.value) for column, proposal in enumerate(proposals, FIRST_VALUE)]
+    proposals = enumerate(candidates.proposals.get(cell, ()), FIRST_VALUE)
+    new = [(column, row_names.get((cell, column), proposal.value)) for column, proposal in proposals]
     return new if held is None else [(KEEP, held), *new]
+
+
+def _more_numbers(
+    found: Mapping[tuple[int, int], Node | None], mentions: Sequence[Mention], numbers: NDArray[np.float32]
+) -> None:
+    """Fill one turn's `numbers` (slots, columns, MORE_NUMBERS)."""
+    shares = {mention.node: mention.share for mention in reversed(mentions)}
+    for place, node in found.items():
+        numbers[place] = (1.0, 0.0) if node is None else (0.0, shares.get(node, 0.0))

@@ -1,41 +1,41 @@
-"""The incremental belief generator (section 3.2.2, eq. 6): keep, update or delete, for each slot."""
+"""The incremental belief generator (section 3.2.2, eq. 6): what to do with each slot."""
 
 from abc import abstractmethod
 from typing import ClassVar
 
 import attrs
 import torch
-from attrs.validators import ge, gt, lt
+from attrs.validators import ge, gt, le, lt
 from torch import Tensor, nn
 
 from turnstate import Edit
 from turnstate.kit import DONTCARE
 from turnstate.stages import CLEAR, DONT_CARE, KEEP, Belief, Context, Gold, Memory, Offsets, Setup, Update, Updater
+from turnstate_redst.chooser import Chooser
+from turnstate_redst.decisions import FLOOR, IMPOSSIBLE, Choice, Decision
+from turnstate_redst.shortlist import EARLIER_TURNS, shortlist
 
 _KEEP, _UPDATE, _DELETE = range(3)
 _SUMMARY = 12
 """The numbers that describe a slot, beside credibility."""
-
-_FLOOR = -6.0
-"""The lowest log-probability that an operation starts from, so that training can overrule the extractor."""
 
 
 @attrs.frozen(kw_only=True)
 class UpdaterOptions:
     width: int = attrs.field(default=128, validator=gt(0))
     dropout: float = attrs.field(default=0.2, validator=[ge(0), lt(1)])
-
-
-@attrs.frozen(eq=False)
-class _Decision:
-    log_probs: Tensor
-    """(batch, turns, slots, 3)"""
-    updates: dict[tuple[int, int, int], Edit]
-    """The turn belief: what updating each of its slots would do."""
+    choices: int = attrs.field(default=0, validator=ge(0))
+    """Ours: choose among this many of the extractor's values, and the graph's. 0 gives the paper's three operations."""
+    margin: float = attrs.field(default=0.0, validator=ge(0))
+    """Ours: it overrules the extractor only for a choice whose log-probability is higher by this much."""
+    wrong_turn_weight: float = attrs.field(default=1.0, validator=[gt(0), le(1)])
+    """Ours: the weight of a slot's loss in a turn in which another slot is wrong. Below 1, it aims at whole turns."""
+    graph_dropout: float = attrs.field(default=0.0, validator=[ge(0), le(1)])
+    """Ours: the share of the training dialogues that get nothing from the graph, so that it also works without one."""
 
 
 class LearnedUpdater(Updater):
-    """Chooses keep, update or delete for each slot, with weights that all slots share.
+    """Chooses keep, update or delete for each slot, or one of several values, with weights that all slots share.
 
     Its output is added to the extractor's log-probabilities, so before training it acts as `rule`.
     """
@@ -52,10 +52,14 @@ class LearnedUpdater(Updater):
         self.graph = nn.Linear(self.node_parts * setup.nodes, options.width, bias=False) if setup.nodes else None
         self.offsets = Offsets((slot.id for slot in setup.schema), options.width)
         self.dropout = nn.Dropout(options.dropout)
-        self.operations = nn.Linear(options.width, 3)
         # Credibility too starts at zero: trained without a database, it then ignores one that is given later.
-        for weights in (self.credibility.weight, self.operations.weight, self.operations.bias):
-            nn.init.zeros_(weights)
+        nn.init.zeros_(self.credibility.weight)
+        if options.choices:
+            self.chooser = Chooser(setup.schema, options.width, setup.credibility_width, options.dropout)
+        else:
+            self.operations = nn.Linear(options.width, 3)
+            nn.init.zeros_(self.operations.weight)
+            nn.init.zeros_(self.operations.bias)
 
     @abstractmethod
     def reason(self, inputs: Tensor, context: Context, memory: Memory) -> tuple[Tensor, Memory]:
@@ -65,40 +69,42 @@ class LearnedUpdater(Updater):
         assert given.candidates is not None and given.credibility is not None
         log_probs = given.candidates.log_probs.detach().float()
         best, column = log_probs[..., DONT_CARE:].max(-1)
-        prior = torch.stack([log_probs[..., KEEP], best, log_probs[..., CLEAR]], -1).clamp_min(_FLOOR)
+        prior = torch.stack([log_probs[..., KEEP], best, log_probs[..., CLEAR]], -1).clamp_min(FLOOR)
         proposed = log_probs.argmax(-1) >= DONT_CARE
         filled = context.per_slot(lambda held: held is not None, torch.bool)
         columns = torch.stack([torch.full_like(column, KEEP), column + DONT_CARE], -1)
-        credibility = given.credibility.take_along_dim(columns[..., None], -2).flatten(-2)
+        without_graph = self._without_graph(context)
+        credibility = given.credibility * ~without_graph.view(-1, 1, 1, 1, 1)
+        of_keep_and_best = credibility.take_along_dim(columns[..., None], -2).flatten(-2)
 
-        inputs = self.summary(_summary(prior, proposed, column == 0, filled, context)) + self.credibility(credibility)
+        inputs = self.summary(_summary(prior, proposed, column == 0, filled, context))
+        inputs = inputs + self.credibility(of_keep_and_best)
         if self.graph is not None and given.nodes is not None:
-            inputs = inputs + self.graph(self.dropout(given.nodes[:, :, : self.node_parts].flatten(2)))[:, :, None]
-        hidden, memory = self.reason(inputs + self.offsets.stacked(), context, memory)
-        allowed = torch.stack([torch.ones_like(filled), proposed, filled], -1)
-        logits = (prior + self.operations(self.dropout(hidden)).float()).masked_fill(~allowed, -1e9)
-        updates = {cell: edit for cell, edit in given.candidates.changes(context) if edit.op != "clear"}
-        decision = _Decision(logits.log_softmax(-1), updates)
-        return Update.passing_on(given, _edits(decision, context), {self.name: decision}), memory
+            nodes = given.nodes[:, :, : self.node_parts].flatten(2) * ~without_graph.view(-1, 1, 1)
+            inputs = inputs + self.graph(self.dropout(nodes))[:, :, None]
+        of_network, recent_turns = zip(*(entry or (None, None) for entry in memory), strict=True)
+        hidden, network_after = self.reason(inputs + self.offsets.stacked(), context, of_network)
+
+        turns_after: Memory = recent_turns
+        if self.options.choices:
+            listed, turns_after = shortlist(given, context, recent_turns, self.options.choices)
+            decision = self.chooser(listed, self.dropout(hidden), credibility, without_graph)
+        else:
+            allowed = torch.stack([torch.ones_like(filled), proposed, filled], -1)
+            logits = (prior + self.operations(self.dropout(hidden)).float()).masked_fill(~allowed, IMPOSSIBLE)
+            decision = _three_operations(logits, proposed | filled, given, context)
+        decision = attrs.evolve(decision, margin=self.options.margin)
+        update = Update.passing_on(given, decision.edits(context, decision.chosen()), {self.name: decision})
+        return update, list(zip(network_after, turns_after, strict=True))
+
+    def _without_graph(self, context: Context) -> Tensor:
+        """(batch,): the dialogues that `graph_dropout` falls on."""
+        if not (self.training and self.options.graph_dropout):
+            return torch.zeros(len(context.turns), dtype=torch.bool, device=context.device)
+        return torch.rand(len(context.turns), device=context.device) < self.options.graph_dropout
 
     def loss(self, output: Update, context: Context, gold: Gold) -> Tensor:
-        """Cross-entropy of the right operation. A slot that no operation can put right adds nothing."""
-        decision: _Decision = output.extras[self.name]
-        right = []
-        for b, labels in enumerate(gold):
-            for t, label in enumerate(labels):
-                if label is None:
-                    continue
-                for s, slot in enumerate(context.schema):
-                    update = decision.updates.get((b, t, s))
-                    if slot.agrees(context.previous[b][t].get(slot.id), label.get(slot.id)):
-                        right.append((b, t, s, _KEEP))
-                    elif slot.id not in label:
-                        right.append((b, t, s, _DELETE))
-                    elif update and slot.agrees(update.value, label[slot.id]):
-                        right.append((b, t, s, _UPDATE))
-        places = torch.tensor(right, dtype=torch.long, device=context.device).view(-1, 4)
-        return -decision.log_probs[tuple(places.T)].sum()
+        return output.extras[self.name].loss(context, gold, self.options.wrong_turn_weight)
 
 
 def _summary(prior: Tensor, proposed: Tensor, indifferent: Tensor, filled: Tensor, context: Context) -> Tensor:
@@ -110,30 +116,33 @@ def _summary(prior: Tensor, proposed: Tensor, indifferent: Tensor, filled: Tenso
     flags = [proposed, proposed & indifferent, filled, context.per_slot(lambda held: held == DONTCARE, torch.bool)]
     rest = chance.sum(-1, keepdim=True) - chance
     other_slots = [rest, chance @ rest_of_domain, chance @ namesakes, filled.float() @ rest_of_domain / 3]
-    return torch.cat([prior / -_FLOOR, torch.stack([chance, *(part.float() for part in flags + other_slots)], -1)], -1)
+    return torch.cat([prior / -FLOOR, torch.stack([chance, *(part.float() for part in flags + other_slots)], -1)], -1)
 
 
-def _edits(decision: _Decision, context: Context) -> list[list[list[Edit]]]:
-    """The edits of each slot's likeliest operation, by dialogue and turn."""
-    edits: list[list[list[Edit]]] = [[[] for _ in turns] for turns in context.turns]
-    best, operations = decision.log_probs.detach().max(-1)
-    changed = (operations != _KEEP) & context.turn_mask()[..., None]
-    found = zip(changed.nonzero().tolist(), operations[changed].tolist(), best[changed].exp().tolist(), strict=True)
-    for (b, t, s), operation, chance in found:
-        edit = decision.updates[b, t, s] if operation == _UPDATE else Edit(context.schema.slots[s].id, "clear")
-        edits[b][t].append(attrs.evolve(edit, confidence=round(chance, 4)))
-    return edits
+def _three_operations(logits: Tensor, can_change: Tensor, belief: Belief, context: Context) -> Decision:
+    """The paper's decision, from logits (batch, turns, slots, 3). An update that is not proposed stands as keep."""
+    assert belief.candidates is not None
+    changes = dict(belief.candidates.changes(context))
+    updates = {cell: edit for cell, edit in changes.items() if edit.op != "clear"}
+    can_change = can_change & context.turn_mask()[..., None]
+    choices = {}
+    for b, t, s in can_change.nonzero().tolist():
+        slot, update = context.schema.slots[s].id, updates.get((b, t, s))
+        keep = Choice(None, context.previous[b][t].get(slot))
+        choices[b, t, s] = [keep, Choice(update, update.value) if update else keep, Choice(Edit(slot, "clear"), None)]
+    by_rule = [_UPDATE if cell in updates else _DELETE if cell in changes else _KEEP for cell in choices]
+    return Decision(choices, logits[can_change].log_softmax(-1), by_rule)
 
 
 class MlpUpdater(LearnedUpdater):
     """ReDST's two-layer network over the turn belief, the previous state and credibility."""
 
     name = "mlp"
-    lookback = 0
     node_parts = 3
 
     def __init__(self, options: UpdaterOptions, setup: Setup) -> None:
         super().__init__(options, setup)
+        self.lookback = EARLIER_TURNS if options.choices else 0
         self.second = nn.Linear(options.width, options.width)
 
     def reason(self, inputs: Tensor, context: Context, memory: Memory) -> tuple[Tensor, Memory]:
