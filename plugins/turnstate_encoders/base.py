@@ -88,12 +88,15 @@ class PieceEncoder(Encoder):
         """The summary is the [CLS] vector; of texts read in several pieces, the maximum over their [CLS] vectors."""
         laid_out = [self._read.queried(query, texts) for query, texts in inputs]
         flat = [piece for _, _, pieces in laid_out for piece in pieces]
-        parts = iter(self._encode(flat).split([size for piece in flat for size in (1, len(piece.keep) - 1)]))
+        parts = iter(self._encode_queried(flat).split([size for piece in flat for size in (1, len(piece.keep) - 1)]))
         readings = []
         for owners, offsets, pieces in laid_out:
             own = list(itertools.islice(parts, 2 * len(pieces)))
             readings.append(Reading(torch.cat(own[::2]).amax(0), torch.cat(own[1::2]), owners, offsets))
         return readings
+
+    def _encode_queried(self, pieces: Sequence[Piece]) -> Tensor:
+        return self._encode(pieces)
 
     def pieces(self, text: str) -> list[str]:
         return self._read.tokenizer.encode(text, add_special_tokens=False).tokens

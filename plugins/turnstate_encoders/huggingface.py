@@ -107,8 +107,15 @@ class TransformersEncoder(PieceEncoder):
     def _encode_turns(self, turns: Sequence[Turn]) -> Sequence[tuple[Tokens, Tensor]]:
         if not self.options.disk_cache or self.cache is None:
             return super()._encode_turns(turns)
+        return self._by_turn(turns, self._encode_through_disk)
+
+    def _encode_queried(self, pieces: Sequence[Piece]) -> Tensor:
+        is_stored = self.options.disk_cache and self.cache is not None
+        return self._encode_through_disk(pieces) if is_stored else self._encode(pieces)
+
+    def _encode_through_disk(self, pieces: Sequence[Piece]) -> Tensor:
         (store,) = self.cached(["store"], lambda _: [StoredVectors(self.network, self.options.last_layers)])
-        return self._by_turn(turns, lambda pieces: store.encode(pieces, self._encode).to(self.network.device))
+        return store.encode(pieces, self._encode).to(self.network.device)
 
     def _encode(self, pieces: Sequence[Piece], network: Any = None) -> Tensor:
         lengths = [len(piece.ids) for piece in pieces]

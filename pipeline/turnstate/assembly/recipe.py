@@ -39,6 +39,8 @@ class Phase:
     data_from: float = attrs.field(default=0.0, validator=_SHARE)
     data_to: float = attrs.field(default=1.0, validator=_SHARE)
     """The phase's share of the training dialogues, in an order that the seed fixes."""
+    unseen: bool = False
+    """Whether it keeps to dialogues that no earlier component learns from. They are augmented once for all epochs."""
     own_states: float = attrs.field(default=0.0, validator=_SHARE)
     """The chance that previous states are the model's own, not gold."""
     sampling: Literal["dialogue", "turn"] = "dialogue"

@@ -21,7 +21,8 @@ def source_of_values(dialogues: Sequence[Dialogue], recipe: Recipe) -> list[Dial
     A share that is kept for later stages must be as new to the extractor as a test set is.
     """
     phases = list(recipe.phases.values())
-    teaching = [phase for phase in phases if set(recipe.learners(phase)) & set(recipe.stages.extractor)] or phases
+    teaching = [phase for phase in phases if set(recipe.learners(phase)) & set(recipe.stages.extractor)]
+    teaching = teaching or [phase for phase in phases if not phase.unseen]
     seen = {id(dialogue) for phase in teaching for dialogue in share_of(dialogues, phase, recipe.training.seed)}
     return [dialogue for dialogue in dialogues if id(dialogue) in seen or not phases]
 

@@ -29,6 +29,7 @@ from turnstate.training.progress import Reporter
 from turnstate.training.start import check_same_encoder, reused_stages, starting_model
 from turnstate.training.subset import Subset
 from turnstate.training.trainer import Trainer, new_accelerator
+from turnstate.training.unseen import Parent, unseen_dialogues
 
 _WEAKEST_SLOTS = 5
 
@@ -89,6 +90,7 @@ def _train(
     if not dev:
         reporter.say("No dev split, so no scores as it goes; --dev gives one.")
 
+    unseen = unseen_dialogues(recipe, dialogues, Parent(parent, manifest) if parent else None, reporter)
     model = starting_model(recipe, schema, dialogues, registry, database, parent, parent_folder, len(done))
     reused = reused_stages(recipe, parent, len(done)) if parent and schema == parent.schema else []
     caches = {}
@@ -99,6 +101,7 @@ def _train(
         model=model,
         train=dialogues,
         dev=dev,
+        unseen=unseen,
         subset=run.subset,
         augmenters={
             name: registry.components[name](options, schema, database)

@@ -70,6 +70,8 @@ class Trainer:
     model: Model
     train: Sequence[Dialogue]
     dev: Sequence[Dialogue]
+    unseen: Mapping[str, Sequence[Dialogue]] = attrs.field(factory=dict)
+    """The dialogues of each phase that has `unseen`."""
     subset: Subset = attrs.field(factory=Subset)
     augmenters: Mapping[str, Augmenter]
     database: Database | None
@@ -117,15 +119,17 @@ class Trainer:
         if phase.only_if_better and self.dev:
             self.kept.setdefault(_BEFORE, self._weights(learners))
         objective, optimiser = self.accelerator.prepare(Objective(self.model, learners, self.database), optimiser)
-        dialogues = share_of(self.train, phase, settings.seed)
+        dialogues = self.unseen[name] if phase.unseen else share_of(self.train, phase, settings.seed)
         if not dialogues:
             raise TurnstateError(f"phases.{name}: its share of the {len(self.train)} training dialogues is empty")
 
         def batches_of(epoch: int) -> list[list[Dialogue]]:
             rng = random.Random(f"{settings.seed} {name} epoch {epoch}")
             augmenters = [self.augmenters[each] for each in (*phase.augment, *settings.augment)]
+            # The same text in every epoch lets `cache` spare the earlier stages all readings but the first.
+            varying = random.Random(f"{settings.seed} {name}") if phase.unseen else rng
             # An augmenter may write dialogues or labels of a domain that is left out.
-            augmented = self.subset.within_domains(augment_all(dialogues, augmenters, rng))
+            augmented = self.subset.within_domains(augment_all(dialogues, augmenters, varying))
             return epoch_batches(augmented, phase.batch_turns, rng)
 
         batches = batches_of(position.epoch)
