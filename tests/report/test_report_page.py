@@ -11,7 +11,7 @@ import pizzeria
 import turnstate
 from browser import DEVICES, accessibility_faults, scrolls_sideways
 from helpers import assistant, dialogue, dialogue_records, user
-from turnstate import Dialogue, Registry, Schema, Tracker
+from turnstate import Dialogue, Registry, Schema, Tracker, testing
 from turnstate.assembly.model import Model
 from turnstate.assembly.resolve import load_recipe
 from turnstate.kit import KnownValues
@@ -322,3 +322,10 @@ def test_the_page_shows_fpdscs_gates(schema, tiny_encoder, show):
         assert list(map(int, shown)) == pytest.approx((100 * shares[1]).tolist(), abs=0.51)
     assert page.locator(".gates").count() == 2
     assert accessibility_faults(page) == []
+
+
+def test_the_page_shows_the_graphs_credibility(tiny_encoder, show):
+    case = testing.build("redst-mlp", [f"options.transformers.model={tiny_encoder}"])
+    contents = gather(Tracker(case.model, database=case.database), case.dialogues)
+    page = show(contents, "view=dialogues&open=long").page
+    expect(page.locator(".gates h3")).to_contain_text("credibility the database graph's score")

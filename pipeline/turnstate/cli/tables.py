@@ -1,6 +1,6 @@
 """States and their changes, laid out for people."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich import box
 from rich.table import Table
@@ -56,6 +56,15 @@ def turn_text(turn: TrackedTurn | Session, findings: Findings, schema: Schema) -
     parts = [state_text(turn.whole, turn.edits), rejections_text(turn.rejections), findings_text(findings, schema)]
     parts += [Text(plain(f"warning: {warning}"), "bold yellow") for warning in turn.warnings]
     return Text("\n").join(filter(None, parts))
+
+
+def gates_text(gates: Mapping[str, Mapping[str, float]], state: DialogueState) -> Text:
+    """A line for each gate and for credibility, with the number of each slot in the state."""
+    slots = sorted(state.wishes)
+    lines = [
+        f"~ {name}: " + ", ".join(f"{slot} {by_slot[slot]:.2f}" for slot in slots) for name, by_slot in gates.items()
+    ]
+    return Text("\n").join(Text(plain(line), "blue") for line in lines if slots)
 
 
 def findings_text(findings: Findings, schema: Schema) -> Text:

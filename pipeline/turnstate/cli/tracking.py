@@ -13,7 +13,7 @@ import turnstate
 from turnstate.cli import llm_flags, options
 from turnstate.cli.bulk import track_entries
 from turnstate.cli.schema_argument import named_schema
-from turnstate.cli.tables import dialogue_table, state_text, turn_text
+from turnstate.cli.tables import dialogue_table, gates_text, state_text, turn_text
 from turnstate.data.language_model import LanguageModel
 from turnstate.data.message import SPEAKERS
 from turnstate.errors import TurnstateError
@@ -122,6 +122,9 @@ def chat(
     """Type both sides of a conversation, and see the state after each user message."""
     language_model = llm_flags.named_llm(llm, llm_model, llm_threshold, llm_timeout, llm_set)
     tracker = _load(model, schema, database, device, language_model)
+
+    from turnstate.report.watching import Pass, model_steps
+
     screen = console()
     screen.print(_CHAT_HELP)
     history = [tracker.start()]
@@ -134,10 +137,16 @@ def chat(
             screen.print(state_text(history[-1].whole, ()))
         elif command.startswith("/"):
             screen.print(_CHAT_HELP)
-        elif session := _say(tracker, history[-1], line):
+        else:
+            with model_steps(tracker) as steps:
+                session = _say(tracker, history[-1], line)
+            if session is None:
+                continue
             history.append(session)
             if session.messages[-1].role == "user":
                 screen.print(turn_text(session, session.findings, tracker.schema))
+            if steps and (gates := gates_text(Pass(*steps[-1], row=0).gates(), session.whole)):
+                screen.print(gates)
 
 
 def _say(tracker: "turnstate.Tracker", session: Session, line: str) -> Session | None:

@@ -1,5 +1,6 @@
 """Tracking dialogues while keeping what each component gave."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -62,11 +63,24 @@ class Pass:
         return DialogueState(wishes=self.context.wishes(self.row, 0)).after(edits).wish(slot)
 
     def gates(self) -> dict[str, dict[str, float]]:
-        """Each slot's share of the previous state, for each gate that a component noted."""
+        """Each slot's share of the previous state, for each gate that a component noted; and its credibility."""
         trace = self.context.trace or {}
-        gates = {name: notes[0] for name, notes in trace.items() if name.endswith("-gate")}  # (batch, turns, slots)
+        shown = [name for name in trace if name.endswith("-gate") or name == "credibility"]
+        gates = {name: trace[name][0] for name in shown}  # (batch, turns, slots)
         slots = [slot.id for slot in self.context.schema]
         return {name: dict(zip(slots, gate[self.row, 0].tolist(), strict=True)) for name, gate in gates.items()}
+
+
+@contextlib.contextmanager
+def model_steps(tracker: Tracker) -> Iterator[list[tuple[Context, Mapping[str, Any]]]]:
+    """A list that gets the context and the outputs of each pass that the tracker's model makes meanwhile."""
+    steps: list[tuple[Context, Mapping[str, Any]]] = []
+
+    def keep(_: object, given: tuple[Any, ...], returned: tuple[Any, ...]) -> None:
+        steps.append((given[0], returned[0]))
+
+    with tracker.model.register_forward_hook(keep):
+        yield steps
 
 
 def watch(tracker: Tracker, dialogues: Sequence[Dialogue]) -> Iterator[Predicted]:
@@ -78,12 +92,7 @@ def watch(tracker: Tracker, dialogues: Sequence[Dialogue]) -> Iterator[Predicted
 
 
 def _watch_batch(tracker: Tracker, batch: Sequence[Dialogue]) -> Iterator[Predicted]:
-    steps: list[tuple[Context, Mapping[str, Any]]] = []
-
-    def keep(_: object, given: tuple[Any, ...], returned: tuple[Any, ...]) -> None:
-        steps.append((given[0], returned[0]))
-
-    with tracker.model.register_forward_hook(keep):
+    with model_steps(tracker) as steps:
         sessions = [session for _, session in tracker.track(batch, batch=_BATCH)]
     passes: list[list[Pass]] = [[] for _ in batch]
     for turn, (context, outputs) in enumerate(steps):

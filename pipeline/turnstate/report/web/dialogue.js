@@ -71,7 +71,10 @@ function stateTable(turn, label, states) {
   return make("details", { class: "state" }, make("summary", {}, title), scrolling("State", shown));
 }
 
-/** A heat map of each of a run's gates, for the slots that the dialogue fills or gets wrong. */
+const OF_A_GATE = "the share of the previous state that is kept, in %";
+const OF_CREDIBILITY = "the database graph's score for the slot's likeliest value, times 100";
+
+/** A heat map of each of a run's gates and of its credibility, for the slots that the dialogue fills or gets wrong. */
 function gateTables(dialogue, run) {
   const turns = dialogue.turns.map((turn) => turn.runs[run]);
   const used = new Set(turns.flatMap(({ edits = [], wrong = [] }) => [...edits.map((edit) => edit.slot), ...wrong]));
@@ -80,7 +83,7 @@ function gateTables(dialogue, run) {
   const heatCell = (share) => make("td", { class: "number", style: `--share: ${share}%` }, share);
   return Object.keys(turns[0]?.gates ?? {}).map((gate) => {
     const rows = slots.map(([place, slot]) => [slot, ...turns.map((turn) => heatCell(turn.gates[gate][place]))]);
-    const title = make("h3", {}, runBadge(run), gate, " ", soft("the share of the previous state that is kept, in %"));
+    const title = make("h3", {}, runBadge(run), gate, " ", soft(gate === "credibility" ? OF_CREDIBILITY : OF_A_GATE));
     return make("div", { class: "gates" }, title, scrolling(gate, table(headings, rows)));
   });
 }

@@ -31,6 +31,7 @@ const dialogueTerms = () => [
   hasModel && ["Would give", "The values that a stage found likeliest for the slot, each with its chance."],
   hasModel && ["Matching rows", "If there is a database, the first of its rows that fit the state."],
   hasModel && ["Gate", "Some models mix each turn with the previous state. A darker cell keeps more of that state."],
+  hasModel && ["Credibility", "Some models weigh values against the database. A darker cell has more support there."],
 ];
 
 export function legendCards() {
