@@ -11,7 +11,7 @@ import attrs
 from filelock import Timeout
 
 import turnstate
-from checks import confidence, redst, robustness, stress
+from checks import confidence, redst, robustness, stress, updater
 from harness import halves, models, recovery, results, sets, stored
 from harness.locks import lock
 from harness.results import Result
@@ -39,6 +39,9 @@ CHECKS: dict[str, Callable[[Tracker], Mapping[str, Any]]] = {
     "extractor-dev": functools.partial(redst.extractor_on, name="2.1-dev"),
     "extractor-test": functools.partial(redst.extractor_on, name="2.1"),
     "overrulings": redst.overrulings,
+    "updater-dev": functools.partial(updater.on, name="2.1-dev"),
+    "updater-dev-b": functools.partial(updater.on, name=halves.CHOOSING),
+    "updater-test": functools.partial(updater.on, name="2.1"),
 }
 
 _CHECKS_ON_DEV = (

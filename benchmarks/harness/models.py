@@ -93,6 +93,8 @@ class Plan:
             return read_manifest(SHIPPED)["id"]
         parts = [recipe_hash(self.recipe), halves.sha256(self.data), self.parent.key if self.parent else ""]
         parts += subset_words(self.subset)
+        if any(phase.data_to - phase.data_from < 1 for phase in self.recipe.phases.values()):
+            parts.append("known values of its share")  # in 0.1.0 they came from all dialogues: reuse nothing of that
         return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]
 
 

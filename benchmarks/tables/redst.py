@@ -40,6 +40,19 @@ def _overrulings() -> Rows:
     return [heading, row("redst-mlp"), row("redst-gru")]
 
 
+def _choosing() -> Rows:
+    checks = results.read("redst-choice-gru").get("checks", {})
+
+    def row(label: str, check: str) -> list[str]:
+        if not (found := checks.get(check)):
+            return [label, *[NOT_RUN] * 3]
+        others = (f"{found[key]:.2f}<br>{found[f'{key}_lead']}" for key in ("learned", "perfect"))
+        return [label, f"{found['rule']:.2f}", *others]
+
+    heading = ["redst-choice-gru", "By rule", "Its updater", "A perfect chooser"]
+    return [heading, row("2.1 dev", "updater-dev"), row("2.1", "updater-test")]
+
+
 def _last_turns() -> Rows:
     ours = results.read("redst-gru").get("sets", {}).get("2.1", {}).get("jga_by_turns_before_last")
     return [
@@ -75,6 +88,7 @@ TABLES = {
     "redst-accuracy": _redst_accuracy,
     "redst-graph-gain": _graph_gain,
     "redst-overrulings": _overrulings,
+    "redst-choosing": _choosing,
     "redst-last-turns": _last_turns,
     "redst-extractor": _extractor,
 }

@@ -289,3 +289,27 @@ def test_each_stored_result_has_its_recipe_and_few_recipes_are_installed():
 @pytest.mark.parametrize("name", check.CHECKS)
 def test_each_listed_check_can_be_run(name):
     assert callable(importlib.import_module(f"checks.{name.replace('-', '_')}").main)
+
+
+@pytest.mark.parametrize(("name", "key"), [("redst-rule", "5028007d23fb5e3b"), ("redst-gru", "4524b441bb4d1e6c")])
+def test_a_model_that_knew_its_held_out_values_is_not_reused(name, key, monkeypatch):
+    """The keys are those of the first release's models, on the training split with this hash."""
+    monkeypatch.setattr(halves, "sha256", lambda _: "b0b1d748f0ea305b16b0c939f55d2530ee15c81284c1f38daa4019269c8f39a9")
+    assert models.plan(name, Registry()).key != key
+
+
+def test_one_command_compares_an_updater_with_the_rule_on_its_extractor(bench, tmp_path, tiny_encoder):
+    small = f"""
+        options.transformers.model = {json.dumps(str(tiny_encoder))}
+        phases.extractor = {{ steps = 40, rate = 5e-3, encoder_rate = 3e-3, warmup_steps = 2 }}
+        training.weights = "float32"
+        training.precision = "float32"
+        """
+    (rule := tmp_path / "first.toml").write_text(f'extends = "redst-choice-rule"{small}')
+    later = f"phases.updater.steps = 2\ntraining.parent = {json.dumps(str(rule))}"
+    (gru := tmp_path / "second.toml").write_text(f'extends = "redst-choice-gru"{small}{later}')
+    run.main([str(gru)], ["2.1"], ["updater-test"], against=str(rule))
+    found = results.read("second")["checks"]["updater-test"]
+    scored = [round(results.read(name)["sets"]["2.1"]["strict"]["jga"], 2) for name in ("first", "second")]
+    assert [found["rule"], found["learned"]] == scored
+    assert found["perfect"] >= max(scored)
