@@ -22,6 +22,7 @@ from turnstate.errors import ParseError, TurnstateError
 from turnstate.io.reading import read_database, read_dialogues, read_schema
 from turnstate.scoring.comparison import Comparison
 from turnstate.scoring.score import Score, score
+from turnstate.support.garbage import collection_paused
 from turnstate.tracking.session import Session
 
 if TYPE_CHECKING:
@@ -71,5 +72,6 @@ _NEEDING_TORCH = {
 
 def __getattr__(name: str) -> Any:
     if name in _NEEDING_TORCH:
-        return getattr(importlib.import_module(_NEEDING_TORCH[name]), name)
+        with collection_paused():
+            return getattr(importlib.import_module(_NEEDING_TORCH[name]), name)
     raise AttributeError(f"module 'turnstate' has no attribute {name!r}")

@@ -53,10 +53,6 @@ class PieceEncoder(Encoder):
     def _encode(self, pieces: Sequence[Piece]) -> Tensor:
         """(tokens, width): the kept tokens of each piece, in order."""
 
-    @abstractmethod
-    def _word_table(self) -> Tensor:
-        """(vocabulary, width)"""
-
     def _take_tokenizer(self, backend: Any, marks: Sequence[int], positions: int) -> None:
         backend.no_truncation()
         backend.no_padding()
@@ -100,15 +96,6 @@ class PieceEncoder(Encoder):
 
     def pieces(self, text: str) -> list[str]:
         return self._read.tokenizer.encode(text, add_special_tokens=False).tokens
-
-    def word_vectors(self, texts: Sequence[str]) -> Tensor:
-        table = self._word_table()
-        ids = [self._ids(text) for text in texts]
-        flat = as_indices(itertools.chain(*ids)).to(table.device)
-        starts = as_indices(itertools.accumulate(map(len, ids), initial=0)).to(table.device)
-        vectors = torch.nn.functional.embedding_bag(flat, table, starts, include_last_offset=True)
-        missing_width = self.width - table.shape[1]  # ELECTRA's and ALBERT's embeddings are narrower than their layers
-        return torch.nn.functional.pad(vectors, (0, missing_width)) if missing_width else vectors
 
     def _pool(self, tokens: Tensor) -> Tensor:
         return POOLING[self.options.pooling](tokens)

@@ -1,6 +1,7 @@
 """Any Hugging Face encoder with a fast tokenizer."""
 
 import copy
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from turnstate import TurnstateError
 from turnstate.kit import Turn
 from turnstate.stages import Setup, Tokens
-from turnstate_encoders.base import EncoderOptions, PieceEncoder
+from turnstate_encoders.base import EncoderOptions, PieceEncoder, as_indices
 from turnstate_encoders.layout import Piece, pack
 from turnstate_encoders.stored import StoredVectors
 
@@ -101,8 +102,14 @@ class TransformersEncoder(PieceEncoder):
                 raise OSError(str(error)) from None
             raise
 
-    def _word_table(self) -> Tensor:
-        return self.network.get_input_embeddings().weight
+    def word_vectors(self, texts: Sequence[str]) -> Tensor:
+        table = self.network.get_input_embeddings().weight
+        ids = [self._ids(text) for text in texts]
+        flat = as_indices(itertools.chain(*ids)).to(table.device)
+        starts = as_indices(itertools.accumulate(map(len, ids), initial=0)).to(table.device)
+        vectors = torch.nn.functional.embedding_bag(flat, table, starts, include_last_offset=True)
+        missing_width = self.width - table.shape[1]  # ELECTRA's and ALBERT's embeddings are narrower than their layers
+        return torch.nn.functional.pad(vectors, (0, missing_width)) if missing_width else vectors
 
     def _encode_turns(self, turns: Sequence[Turn]) -> Sequence[tuple[Tokens, Tensor]]:
         if not self.options.disk_cache or self.cache is None:

@@ -57,14 +57,13 @@ class Int8Encoder(PieceEncoder):
         self._take_tokenizer(tokenizer, marks, config["max_position_embeddings"])
 
         self.width = config["hidden_size"]
-        self._words = setup.weights["network.embeddings.word_embeddings.weight"]
-        compute = super().word_vectors
-        self._word_vector = functools.lru_cache(_CACHED_TEXTS)(lambda text: compute([text])[0].numpy())
+        self._embeddings = functools.partial(setup.weights.rows, "network.embeddings.word_embeddings.weight")
+        self._word_vector = functools.lru_cache(_CACHED_TEXTS)(self._summed_embeddings)
         architecture = {key: config[key] for key in _ARCHITECTURE}
         self.network = Deferred(PieceNetwork, setup.weights, config=architecture, last_layers=options.last_layers)
 
-    def _word_table(self) -> Tensor:
-        return self._words
+    def _summed_embeddings(self, text: str) -> np.ndarray:
+        return self._embeddings(as_indices(self._ids(text))).numpy().sum(0)
 
     def word_vectors(self, texts: Sequence[str]) -> Tensor:
         """The weights are fixed, and the same few values are asked for turn after turn, so each is computed once."""
@@ -76,7 +75,7 @@ class Int8Encoder(PieceEncoder):
         kept = []
         for piece in pieces:
             pause()
-            words = torch.from_numpy(self._words.numpy()[piece.ids])
+            words = self._embeddings(as_indices(piece.ids))
             vectors = self.network(words, as_indices(piece.segments))
             kept.append(vectors.numpy()[list(piece.keep)])
         return torch.from_numpy(np.concatenate(kept))

@@ -1,5 +1,6 @@
 """Model directories. They open offline, and no pickle is read from them."""
 
+import contextlib
 import json
 import shutil
 import warnings
@@ -35,7 +36,7 @@ from turnstate.assembly.resolve import load_recipe
 from turnstate.assembly.weights import read_weights, write_weights
 from turnstate.data.schema import Schema
 from turnstate.errors import TurnstateError, did_you_mean, located
-from turnstate.runtime import graphs_in_use
+from turnstate.runtime import NoInitialisation, Weights, graphs_in_use, load_for_fast_path
 from turnstate.support.files import read_document
 from turnstate.support.structure import structure, unstructure
 from turnstate.text.known import KnownValues
@@ -83,22 +84,25 @@ def open_model(
     asked_for = [*stand_ins, *recipe.training.stand_ins]
     _check_stand_ins(asked_for if fast else stand_ins, registry)
     try:
-        model = Model(recipe, schema, known, registry, folder, weights=weights if fast else None, stand_ins=asked_for)
-        _load_weights(model, weights, folder)
+        with NoInitialisation() if fast else contextlib.nullcontext():
+            for_stand_ins = weights if fast else None
+            model = Model(recipe, schema, known, registry, folder, weights=for_stand_ins, stand_ins=asked_for)
+        _check_weights(model, weights, folder)
         if fast:
+            load_for_fast_path(model, weights)
             # Every model with the shipped one's architecture, such as those that `adapt` makes, can use its graphs.
             start_fast_path(model, [folder, SHIPPED])
+        else:
+            model.load_state_dict({name: weights[name] for name in model.state_dict()})
     except KeyError as error:
         raise TurnstateError(f"{folder}: {error} is missing from the weights or the settings") from None
     model.id = model_id
     return model.eval(), manifest
 
 
-def _load_weights(model: Model, weights: Mapping[str, Tensor], folder: Path) -> None:
-    wanted = model.state_dict()
-    if misfits := [name for name in wanted if name not in weights or weights[name].shape != wanted[name].shape]:
+def _check_weights(model: Model, weights: Weights, folder: Path) -> None:
+    if misfits := [name for name, wanted in model.state_dict().items() if not weights.has(name, wanted.shape)]:
         raise TurnstateError(f"{folder / WEIGHTS}: {misfits[0]} is missing or has another shape than {RECIPE} asks")
-    model.load_state_dict({name: weights[name] for name in wanted})
 
 
 def _check_stand_ins(names: Collection[str], registry: Registry) -> None:

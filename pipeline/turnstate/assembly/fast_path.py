@@ -39,7 +39,7 @@ def start_fast_path(model: Model, model_folders: Sequence[Path]) -> None:
     accelerate(model, GraphStore(cache_folder() / GRAPHS, [folder / GRAPHS for folder in model_folders]))
     accelerated = [name for name, component in model.components.items() if is_accelerated(component)]
     for name in accelerated:
-        model.components[name].fast = True
+        model.components[name].start_fast_path()
     if accelerated:
         context = model.context([split_turns(_SAMPLE)], [[{}]], None)
         if all(model.components[name].follows_any_schema for name in _up_to(model, accelerated[-1])):

@@ -6,14 +6,14 @@ from typing import Any, TypeVar
 
 import attrs
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from turnstate.assembly.recipe import Recipe
 from turnstate.assembly.registry import Registry
 from turnstate.data.database import Database
 from turnstate.data.dialogue import State, Turn
 from turnstate.data.schema import Schema
-from turnstate.runtime import is_accelerated
+from turnstate.runtime import Weights, is_accelerated
 from turnstate.stages import Component, Context, Encoder, Setup
 from turnstate.support.pausing import pause
 from turnstate.text.known import KnownValues
@@ -38,7 +38,7 @@ class Model(nn.Module):
         registry: Registry,
         assets: Path | None = None,
         database: Database | None = None,
-        weights: Mapping[str, Tensor] | None = None,
+        weights: Weights | None = None,
         stand_ins: Collection[str] = (),
         shared: Mapping[str, Component[Any, Any]] | None = None,
     ) -> None:
@@ -58,7 +58,7 @@ class Model(nn.Module):
             saved = assets / name if assets and (assets / name).is_dir() else None
             cls, own = registry.components[name], attrs.evolve(setup, assets=saved)
             if weights and (stand_in := _stand_in_for(cls, own, registry, stand_ins)):
-                cls, own = stand_in, attrs.evolve(own, weights=_under(f"{stage}:{name}.", weights))
+                cls, own = stand_in, attrs.evolve(own, weights=weights.under(f"{stage}:{name}."))
             component = shared[name] if shared and name in shared else cls(recipe.options[name], own)
             self.components[name] = component
             self.add_module(f"{stage}:{name}", component)
@@ -134,7 +134,3 @@ def _stand_in_for(original: Any, setup: Setup, registry: Registry, asked_for: Co
 
 def _package(cls: type) -> str:
     return cls.__module__.partition(".")[0]
-
-
-def _under(prefix: str, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    return {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}

@@ -9,8 +9,8 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from turnstate.errors import TurnstateError
+from turnstate.runtime import SCALE, Weights
 
-_SCALE = "@scale"
 _SMALLEST = 4096
 """Smaller matrices stay exact: they save nothing."""
 
@@ -22,20 +22,16 @@ def write_weights(weights: Mapping[str, Tensor], path: Path, *, int8: bool) -> N
         tensor = tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
         if int8 and tensor.is_floating_point() and tensor.ndim == 2 and tensor.numel() >= _SMALLEST:
             scale = tensor.abs().amax(1, keepdim=True).clamp_min(1e-12) / 127
-            stored[name + _SCALE] = scale
+            stored[name + SCALE] = scale
             tensor = (tensor / scale).round().to(torch.int8)
         stored[name] = tensor
     path.write_bytes(save(stored))
 
 
-def read_weights(path: Path) -> dict[str, Tensor]:
-    """The weights by name. Those stored as int8 come back as float32."""
+def read_weights(path: Path) -> Weights:
+    """The weights by name. They are copied into memory, so that the file may then change."""
     try:
         stored = load_file(path)
     except (SafetensorError, OSError) as error:
         raise TurnstateError(f"{path}: the weights cannot be read ({error})") from None
-    return {
-        name: tensor * stored[name + _SCALE] if name + _SCALE in stored else tensor
-        for name, tensor in stored.items()
-        if not name.endswith(_SCALE)
-    }
+    return Weights({name: tensor.clone() for name, tensor in stored.items()})

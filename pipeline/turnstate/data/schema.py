@@ -238,7 +238,7 @@ def _intents_in_order(intents: Iterable[Intent]) -> tuple[Intent, ...]:
     return tuple(intents)
 
 
-@attrs.frozen(slots=False)
+@attrs.frozen(slots=False, cache_hash=True)
 class Schema:
     """The slots of a tracker, in order, and the intents that take them."""
 
@@ -266,6 +266,20 @@ class Schema:
     @functools.cached_property
     def _by_id(self) -> dict[str, Slot]:
         return {slot.id: slot for slot in self.slots}
+
+    @functools.cached_property
+    def numbers(self) -> dict[str, int]:
+        """The place of each slot in `slots`, by its id."""
+        return {slot.id: number for number, slot in enumerate(self.slots)}
+
+    @functools.cached_property
+    def kinds(self) -> frozenset[str]:
+        """The kinds that its slots have."""
+        return frozenset(slot.kind for slot in self.slots)
+
+    @functools.cached_property
+    def _intents_by_name(self) -> dict[str, Intent]:
+        return {intent.name: intent for intent in self.intents}
 
     @functools.cached_property
     def _by_key(self) -> dict[str, Slot]:
@@ -299,7 +313,7 @@ class Schema:
 
     def intent(self, name: str) -> Intent:
         """The intent with this name."""
-        by_name = {intent.name: intent for intent in self.intents}
+        by_name = self._intents_by_name
         if name not in by_name:
             raise TurnstateError(f"unknown intent {name!r}{did_you_mean(name, by_name)}")
         return by_name[name]

@@ -5,6 +5,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from turnstate.runtime.weights import Weights
+
 
 class Deferred(nn.Module):
     """Takes the place of `cls(**settings)` with these weights, where `cls.forward` is hot.
@@ -15,14 +17,15 @@ class Deferred(nn.Module):
 
     def __init__(self, cls: type[nn.Module], weights: Mapping[str, Tensor], **settings: object) -> None:
         super().__init__()
-        self.cls, self.weights, self.settings = cls, weights, settings
+        self.cls, self.settings = cls, settings
+        self.weights = weights if isinstance(weights, Weights) else Weights(weights)
 
     def build(self) -> nn.Module:
         """The network itself. Raises `KeyError` if one of its weights is missing or has another shape."""
         network = self.cls(**self.settings)
         wanted = network.state_dict()
         for name, tensor in wanted.items():
-            if self.weights[name].shape != tensor.shape:
+            if not self.weights.has(name, tensor.shape):
                 raise KeyError(name)
         network.load_state_dict({name: self.weights[name] for name in wanted}, assign=True)
         return network.eval()

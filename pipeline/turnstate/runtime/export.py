@@ -15,9 +15,10 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from turnstate.runtime.graph import Graph, SizeRule
-from turnstate.runtime.int8 import SMALLEST_MATRIX, Int8Linear
+from turnstate.runtime.int8_linear import SMALLEST_MATRIX, Int8Linear
 from turnstate.runtime.marking import hot_methods
 from turnstate.runtime.nesting import flatten, nest_like
+from turnstate.runtime.unexpanded import Unexpanded
 
 _OPSET = 20
 """The first that has GELU."""
@@ -68,6 +69,8 @@ def _with_int8_layers(module: nn.Module, copies: dict[nn.Module, nn.Module]) -> 
     """A copy of a module that shares its weights, runs on torch throughout, and has `Int8Linear` for `nn.Linear`."""
     if module in copies:
         return copies[module]
+    if isinstance(module, Unexpanded):
+        return copies.setdefault(module, _with_int8_layers(module.expanded(), {}))
     if type(module) is nn.Linear and module.weight.numel() >= SMALLEST_MATRIX:
         return copies.setdefault(module, Int8Linear(module))
     twin = copies[module] = copy.copy(module)

@@ -4,7 +4,7 @@ import functools
 import inspect
 import typing
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from torch import Tensor, nn
@@ -14,6 +14,8 @@ from turnstate.runtime.graph import Graph, Run
 from turnstate.runtime.marking import fingerprint, hot_methods, settings_of
 from turnstate.runtime.nesting import flatten, nest_as
 from turnstate.runtime.store import GraphStore, file_name
+from turnstate.runtime.unexpanded import ordinary_type
+from turnstate.runtime.weights import Weights
 
 
 def accelerate(model: nn.Module, store: GraphStore) -> None:
@@ -24,9 +26,9 @@ def accelerate(model: nn.Module, store: GraphStore) -> None:
             module.forward = FastMethod(module.cls.forward, key, module.weights, module.build, store)  # type: ignore[method-assign]
             continue
         for name, method in hot_methods(type(module)).items():
-            layers = [type(layer) for layer in module.modules() if layer is not module]
+            layers = [ordinary_type(layer) for layer in module.modules() if layer is not module]
             key = fingerprint(method, layers, settings_of(module))
-            setattr(module, name, FastMethod(method, key, module.state_dict(), _constant(module), store))
+            setattr(module, name, FastMethod(method, key, Weights(module.state_dict()), _constant(module), store))
 
 
 def is_accelerated(model: nn.Module) -> bool:
@@ -46,7 +48,7 @@ class FastMethod:
         self,
         method: Callable[..., Any],
         fingerprint: str,
-        weights: Mapping[str, Tensor],
+        weights: Weights,
         build: Callable[[], nn.Module],
         store: GraphStore,
     ) -> None:

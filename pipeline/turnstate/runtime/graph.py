@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +11,8 @@ import attrs
 import torch
 from torch import Tensor
 
-from turnstate.runtime.int8 import quantised_weights
+from turnstate.runtime.int8 import quantise
+from turnstate.runtime.weights import Weights
 
 _ONNX, _SIGNATURE = "graph.onnx", "signature.json"
 
@@ -50,10 +51,10 @@ class Graph:
                 return False
         return True
 
-    def fits(self, weights: Mapping[str, Tensor]) -> bool:
+    def fits(self, weights: Weights) -> bool:
         """Whether all the weights that it reads are among these, with the same shapes."""
         wanted = self.weights | self.int8_weights
-        return all(name in weights and list(weights[name].shape) == shape for name, shape in wanted.items())
+        return all(weights.has(name, tuple(shape)) for name, shape in wanted.items())
 
     def to_bytes(self) -> bytes:
         """A zip archive, which is the same whenever the graph is."""
@@ -69,30 +70,31 @@ class Graph:
         with zipfile.ZipFile(path) as archive:
             return cls(onnx=archive.read(_ONNX), **json.loads(archive.read(_SIGNATURE)))
 
-    def bind(self, weights: Mapping[str, Tensor]) -> Run:
+    def bind(self, weights: Weights) -> Run:
         """A function that runs the graph with these weights, on the calling thread alone."""
         import onnxruntime
 
         constants = {name: weights[name] for name in self.weights}
         for name in self.int8_weights:
-            constants |= quantised_weights(weights, name)
+            constants[f"{name}_int8"], constants[f"{name}_scale"] = quantise(weights[name])
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(each.contiguous().numpy()) for each in constants.values()]
 
         options = onnxruntime.SessionOptions()
-        options.add_external_initializers(list(constants), values)
+        options.add_external_initializers(list(constants), values)  # the session copies them
         # One turn is so little work that waking a second thread costs more than it saves.
         options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # it plans memory anew for each new set of sizes, and keeps every plan
+        options.enable_cpu_mem_arena = False  # each graph would keep for good the memory of its largest call
         options.log_severity_level = 3  # errors alone
         session = onnxruntime.InferenceSession(
             self.onnx, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_WHEN_FUSED
         )
-        return _Session(session, values)
+        return _Session(session)
 
 
 class _Session:
-    def __init__(self, session: Any, weights: Sequence[Any]) -> None:
+    def __init__(self, session: Any) -> None:
         self._session = session
-        self._weights = weights  # ONNX Runtime may read them in place, so they must live as long as the session
         self._inputs = [each.name for each in session.get_inputs()]
         self._outputs = [each.name for each in session.get_outputs()]
 

@@ -1,23 +1,9 @@
-"""A linear layer whose matrix product is in int8. It takes the place of each `nn.Linear` in an exported graph."""
-
-from collections.abc import Mapping
+"""Rounding a linear layer's weights for an int8 matrix product."""
 
 import torch
-from torch import Tensor, nn
-from torch.onnx.ops import symbolic
+from torch import Tensor
 
-SMALLEST_MATRIX = 4096
-"""Matrices with fewer weights stay in float32, where they cost next to nothing."""
-
-_WIDE = 1024
-"""A layer with this many inputs or outputs scales each token's activations apart. Others take one scale for a call.
-
-The first is slower, but in a pretrained transformer's feed-forward blocks a few tokens are far larger than the rest.
-"""
-
-_LEVELS = 127
-_ZERO = 128
-"""Activations are unsigned, as x86's int8 instructions want them, with zero in the middle."""
+LEVELS = 127
 
 
 def quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
@@ -28,39 +14,5 @@ def quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
     """
     pairs = weight[:, :-1:2] + weight[:, 1::2]
     largest = torch.cat([weight, pairs], 1).abs_().amax(1)
-    scale = largest.clamp_min(1e-12) / _LEVELS
+    scale = largest.clamp_min(1e-12) / LEVELS
     return (weight / scale[:, None]).round_().to(torch.int8).T.contiguous(), scale
-
-
-def quantised_weights(weights: Mapping[str, Tensor], name: str) -> dict[str, Tensor]:
-    """What an `Int8Linear` holds in place of the float32 weight of this name."""
-    return dict(zip((f"{name}_int8", f"{name}_scale"), quantise(weights[name]), strict=True))
-
-
-class Int8Linear(nn.Module):
-    """It computes only in an exported graph, since its operators are ONNX Runtime's."""
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self.in_features, self.out_features = linear.in_features, linear.out_features
-        self.weight, self.bias = linear.weight, linear.bias
-        whole, scale = quantise(linear.weight.detach())
-        self.weight_int8, self.weight_scale = nn.Buffer(whole), nn.Buffer(scale)
-
-    def forward(self, vectors: Tensor) -> Tensor:
-        torch._check(vectors.shape[-1] == self.in_features)  # tells the exporter, to which the operators are opaque
-        if max(self.in_features, self.out_features) < _WIDE:
-            return self._product("DynamicQuantizeMatMul", vectors, self.weight_int8, self.weight_scale, None, self.bias)
-        product = self._product_by_token(vectors)
-        return product if self.bias is None else product + self.bias
-
-    def _product_by_token(self, vectors: Tensor) -> Tensor:
-        level, zero = torch.tensor(1 / _LEVELS), torch.tensor(_ZERO, dtype=torch.uint8)
-        largest = vectors.abs().amax(-1, keepdim=True).clamp_min(1e-10)
-        rounded = symbolic("QuantizeLinear", [vectors / largest, level, zero], dtype=torch.uint8, shape=vectors.shape)
-        product = self._product("MatMulIntegerToFloat", rounded, self.weight_int8, level, self.weight_scale, zero)
-        return product * largest
-
-    def _product(self, operator: str, vectors: Tensor, *operands: Tensor | None) -> Tensor:
-        shape = [*vectors.shape[:-1], self.out_features]
-        return symbolic(f"com.microsoft::{operator}", [vectors, *operands], dtype=torch.float32, shape=shape, version=1)

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import sys
+import typing
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,12 +11,14 @@ from typing import Any, TypeVar
 import attrs
 from torch import nn
 
+from turnstate.runtime.unexpanded import ordinary_type
+
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 _LIBRARIES = ("torch", "transformers")
 """Their layers compute the same in every version, so an upgrade of either keeps the graphs."""
 
-_EXPORTER_FILES = [Path(__file__).with_name(name) for name in ("export.py", "int8.py")]
+_EXPORTER_FILES = [Path(__file__).with_name(name) for name in ("export.py", "int8.py", "int8_linear.py")]
 
 
 def hot(method: Method) -> Method:
@@ -30,16 +33,18 @@ def hot(method: Method) -> Method:
 
 def hot_methods(cls: type) -> dict[str, Callable[..., Any]]:
     """The marked methods of a class, by name."""
-    return dict(inspect.getmembers(cls, lambda member: inspect.isfunction(member) and hasattr(member, "is_hot")))
+    members = {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
+    return {name: each for name, each in members.items() if inspect.isfunction(each) and hasattr(each, "is_hot")}
 
 
 def fingerprint(method: Callable[..., Any], layers: Iterable[type], settings: object) -> str:
-    """A hash of what decides a method's graph: the settings, and the files that define it and the layers' classes.
+    """A hash of what decides a method's graph: the settings, and the files that define it, its layers and arguments.
 
     A file counts with its source and the values of its constants, which it may have imported.
     """
-    own_layers = [cls for cls in layers if cls.__module__.partition(".")[0] not in _LIBRARIES]
-    names = sorted({method.__module__, *(cls.__module__ for cls in own_layers)})
+    named_tuples = [cls for cls in typing.get_type_hints(method).values() if hasattr(cls, "_fields")]
+    own = [cls for cls in (*layers, *named_tuples) if cls.__module__.partition(".")[0] not in _LIBRARIES]
+    names = sorted({method.__module__, *(cls.__module__ for cls in own)})
     modules = [sys.modules[name] for name in names]
     files = [*_EXPORTER_FILES, *(Path(inspect.getfile(module)) for module in modules)]
     sources = [file.read_text(encoding="utf-8") for file in files]
@@ -52,10 +57,11 @@ def settings_of(module: nn.Module) -> list[tuple[str, str, dict[str, object]]]:
     """The path, the class and the public plain attributes, such as a number of heads, of a module and its layers."""
     settings = []
     for path, layer in module.named_modules():
+        cls = ordinary_type(layer)
         # Torch's containers hold no setting, and its layers gain attributes from one version to the next.
-        declared = getattr(layer, "__constants__", ()) if type(layer).__module__.startswith("torch.") else vars(layer)
+        declared = getattr(layer, "__constants__", ()) if cls.__module__.startswith("torch.") else vars(layer)
         public = {name: getattr(layer, name) for name in sorted(declared) if not name.startswith("_")}
-        settings.append((path, type(layer).__name__, {name: each for name, each in public.items() if _is_plain(each)}))
+        settings.append((path, cls.__name__, {name: each for name, each in public.items() if _is_plain(each)}))
     return settings
 
 

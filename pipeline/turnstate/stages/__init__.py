@@ -1,6 +1,6 @@
 """What a component's author needs. Importing this package imports torch."""
 
-from turnstate.runtime import Deferred, hot
+from turnstate.runtime import Deferred, Weights, hot
 from turnstate.stages.belief import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Belief, Candidates, Proposal
 from turnstate.stages.component import Component, Gold, Memory, Setup
 from turnstate.stages.context import Context
@@ -38,6 +38,7 @@ __all__ = [
     "Tokens",
     "Update",
     "Updater",
+    "Weights",
     "hot",
     "pause",
 ]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -101,15 +102,15 @@ class Candidates:
 
     def changes(self, context: Context) -> list[tuple[Cell, Edit]]:
         """Every cell whose top candidate is not keep, with the edit that it stands for."""
-        # `max` would give both, but it wakes torch's threads however small the tensor.
-        best, columns = self.log_probs.amax(-1).tolist(), self.log_probs.argmax(-1).tolist()
-        return [
-            ((b, t, s), self.edit((b, t, s), column, context.schema.slots[s].id, round(math.exp(best[b][t][s]), 4)))
-            for b, turns in enumerate(context.turns)
-            for t in range(len(turns))
-            for s, column in enumerate(columns[b][t])
-            if column != KEEP
-        ]
+        log_probs = self.log_probs.detach().float().cpu().numpy()
+        columns, changes = log_probs.argmax(-1), []
+        for dialogue, turn, slot in np.argwhere(columns != KEEP).tolist():
+            if turn < len(context.turns[dialogue]):
+                cell = dialogue, turn, slot
+                column = columns.item(cell)
+                confidence = round(math.exp(log_probs.item(*cell, column)), 4)
+                changes.append((cell, self.edit(cell, column, context.schema.slots[slot].id, confidence)))
+        return changes
 
 
 @attrs.frozen(eq=False, kw_only=True)

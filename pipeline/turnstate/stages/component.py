@@ -1,7 +1,7 @@
 """What the components of all five stages have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from turnstate.data.database import Database
 from turnstate.data.dialogue import Label
 from turnstate.data.schema import Schema
+from turnstate.runtime import Weights
 from turnstate.stages.context import Context
 from turnstate.text.known import KnownValues
 
@@ -52,7 +53,7 @@ class Setup:
     """The one given for training; None when a saved model is being opened."""
     assets: Path | None = None
     """What `save_assets` wrote, when a saved model is being opened. Its weights are loaded afterwards."""
-    weights: Mapping[str, Tensor] | None = None
+    weights: Weights | None = None
     """For a component that `replaces` another: that one's saved weights."""
 
 
@@ -101,6 +102,10 @@ class Component(nn.Module, ABC, Generic[In, Out]):
     def next_setup(self, setup: Setup) -> Setup:
         """What the component after this one is built from."""
         return attrs.evolve(setup, feature_width=self.width)
+
+    def start_fast_path(self) -> None:
+        """Called once the `hot` methods run on ONNX Runtime. Call here any that a sample turn may not reach."""
+        self.fast = True
 
     def cached(self, keys: Sequence[Key], compute: Callable[[Sequence[Key]], Sequence[Value]]) -> Sequence[Value]:
         """A value for each key, computed only once while there is a cache."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -59,10 +60,12 @@ class Context:
 
     def per_slot(self, measure: Callable[[str | None], float], dtype: torch.dtype) -> Tensor:
         """(batch, turns, slots): `measure` of each slot's previous value. Padding counts as empty."""
-        turns = self.shape[1]
-        padded = [[*states, *[{}] * (turns - len(states))] for states in self.previous]
-        values = [[[measure(state.get(slot.id)) for slot in self.schema] for state in states] for states in padded]
-        return torch.tensor(values, dtype=dtype, device=self.device)
+        values, numbers = np.full(self.shape, measure(None), np.float64), self.schema.numbers
+        for dialogue, states in enumerate(self.previous):
+            for turn, state in enumerate(states):
+                for slot in state.keys() & numbers.keys():
+                    values[dialogue, turn, numbers[slot]] = measure(state[slot])
+        return torch.from_numpy(values).to(self.device, dtype)
 
     def note(self, name: str, value: object) -> None:
         if self.trace is not None:

@@ -106,8 +106,7 @@ class Tracker:
         if changes := parse_correction(correction):
             first = new[0] if new else Message("system")
             new[:1] = [attrs.evolve(first, correction={**changes, **first.correction})]
-        needs_dates = any(slot.kind == "date" for slot in self.schema)
-        new = stamped(new, session.messages, time=time, zone=zone, needs_dates=needs_dates)
+        new = stamped(new, session.messages, time=time, zone=zone, needs_dates="date" in self.schema.kinds)
         conversation = self._resume(session, new)
         self.rollout.advance([conversation])
         return self._finish(conversation, len(session.turns))
