@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from turnstate.stages import hot
-from turnstate_anyschema.spelling import spellings
+from turnstate_anyschema.spelling import SPELLING_WIDTH, spellings
 from turnstate_anyschema.tokens import SHAPES, Text
 
 NEVER = -1e4
@@ -81,6 +81,10 @@ class Backbone(nn.Module):
         self.norm = nn.LayerNorm(self.width, sizes.layer_norm_eps)
         self.layers = nn.ModuleList(Layer(sizes) for _ in range(sizes.num_hidden_layers))
 
+    @property
+    def device(self) -> torch.device:
+        return self.norm.weight.device
+
     @hot
     def forward(
         self, words: Tensor, spelt: Tensor, types: Tensor, shapes: Tensor, positions: Tensor, owners: Tensor
@@ -116,14 +120,15 @@ class Backbone(nn.Module):
             columns[:, start : start + count] = [piece.ids, piece.types, piece.shapes, range(count), [owner] * count]
             words[start : start + count] = piece.words
             places[number] += range(start, start + count)
-        device = self.words.weight.device
-        ids, *marks = torch.from_numpy(columns).to(device).unflatten(1, (-1, row_tokens))
-        spelt = torch.from_numpy(spellings(words)).to(device).unflatten(0, ids.shape)
+        arrays = [*columns.reshape(5, -1, row_tokens), spellings(words).reshape(-1, row_tokens, SPELLING_WIDTH)]
+        device = self.device
+        ids, *marks, spelt = (torch.from_numpy(array).to(device) for array in arrays)
         return Encoded(*(part.flatten(0, 1) for part in self(self.words(ids), spelt, *marks))), places
 
 
 def _zeros(rows: int, width: int) -> nn.Embedding:
-    return nn.Embedding.from_pretrained(torch.zeros(rows, width), freeze=False)
+    # Unlike torch's, numpy's zeros take no memory until they are written to.
+    return nn.Embedding.from_pretrained(torch.from_numpy(np.zeros((rows, width), np.float32)), freeze=False)
 
 
 def _pack(lengths: Sequence[int], row_tokens: int) -> list[int]:

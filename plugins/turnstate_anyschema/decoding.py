@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
+import numpy as np
 
 from turnstate_anyschema.heads import Scores
 from turnstate_anyschema.inputs import History
@@ -44,17 +45,10 @@ def find(
 ) -> dict[tuple[int, int, int], list[Found]]:
     """For each dialogue, turn and slot that has any, the possible edits. The likeliest comes first."""
     layout = RouteLayout(len(outline.slots), outline.most_listed, scores.tokens.shape[1])
-    lively = (scores.routes.amax(-1) > _LEAST_LOGIT).nonzero()
-    logits, columns = scores.routes[tuple(lively.T)].topk(min(_MOST_ROUTES, scores.routes.shape[-1]))
-    routes = [
-        ((dialogue, turn, slot), column, math.exp(min(logit, 50)))
-        for (dialogue, turn, slot), *best in zip(lively.tolist(), logits.tolist(), columns.tolist(), strict=True)
-        for logit, column in zip(*best, strict=True)
-        if logit > _LEAST_LOGIT and turn < len(pasts[dialogue])
-    ]
+    routes = [(cell, column, odds) for cell, column, odds in _likely_routes(scores) if cell[1] < len(pasts[cell[0]])]
     spans = [(cell, column - layout.first_span) for cell, column, _ in routes if column >= layout.first_span]
     openings = [Opening(*cell, place % layout.tokens) for cell, place in spans]
-    lengths = iter(network.lengths(scores, histories, openings).argmax(-1).tolist())
+    lengths = iter(network.lengths(scores, histories, openings).detach().cpu().numpy().argmax(-1).tolist())
 
     found = defaultdict(list)
     for cell, column, odds in routes:
@@ -75,6 +69,16 @@ def find(
             edit = Found(_step(outline, slot, operation, words), odds, (first, last), is_copied=True)
         found[cell].append(edit)
     return {cell: _merged(outline.slots[cell[2]], edits) for cell, edits in found.items()}
+
+
+def _likely_routes(scores: Scores) -> Iterator[tuple[tuple[int, int, int], int, float]]:
+    """The cell, the column and the odds of each route that is worth a look. In a cell, the likeliest comes first."""
+    logits = scores.routes.detach().cpu().numpy()
+    for dialogue, turn, slot in np.argwhere(logits.max(-1) > _LEAST_LOGIT).tolist():
+        of_cell = logits[dialogue, turn, slot]
+        columns = np.flatnonzero(of_cell > _LEAST_LOGIT).tolist()
+        for column in sorted(columns, key=of_cell.item, reverse=True)[:_MOST_ROUTES]:
+            yield (dialogue, turn, slot), column, math.exp(min(of_cell.item(column), 50))
 
 
 def _step(outline: Outline, slot: int, operation: int, value: str) -> Step:

@@ -72,6 +72,12 @@ class AnySchemaExtractor(Extractor):
         self._schemas_read.clear()
         return super().train(mode)
 
+    def start_fast_path(self) -> None:
+        super().start_fast_path()
+        # The sample turn may give no value whose end must be found.
+        slots, tokens = torch.zeros(1, 1, 8, self.width), torch.zeros(1, 40, self.width)
+        self.network.ends(slots, tokens, torch.zeros(11, 4, dtype=torch.long), torch.ones(11, 16, dtype=torch.bool))
+
     def forward(self, given: Encoding | None, context: Context, memory: Memory) -> tuple[Belief, Memory]:
         outline, schema = self._read_schema(context)
         # In training every slot is run, since the first look may miss the very edit that is to be learnt.
@@ -116,8 +122,8 @@ class AnySchemaExtractor(Extractor):
         if read is None or read[1].heads.listed.device != context.device:
             outline = _outline(context.schema)
             read = outline, self.network.read_schema(self.tokenizer, outline)
-        if is_fixed:
-            self._schemas_read[context.schema] = read
+            if is_fixed:
+                self._schemas_read[context.schema] = read
         return read
 
 

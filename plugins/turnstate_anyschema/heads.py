@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from turnstate.stages import hot
 from turnstate_anyschema.backbone import NEVER
 from turnstate_anyschema.inputs import HELD_MARKS, OUT_OF_WINDOW, HistoryInput, SchemaTokens, StateInput
 from turnstate_anyschema.matching import identity, masked_mean
@@ -69,7 +70,7 @@ class Heads(nn.Module):
         self.biases = nn.Parameter(functional.pad(first_biases, (0, sum(self.sizes[-2:]))) / BIAS_SCALE)
 
     def prepare(self, schema: SchemaTokens) -> HeadSchema:
-        values = masked_mean(schema.entries.final, schema.entry_mask)
+        values = masked_mean(schema.entries, schema.entry_mask)
         values = functional.layer_norm(values, values.shape[-1:])
         return HeadSchema(values, schema.entry_slots, schema.listed, schema.operations, schema.copies_words)
 
@@ -136,13 +137,17 @@ class Ends(nn.Module):
         self.length = nn.Parameter(torch.zeros(MOST_VALUE_TOKENS, hidden))
         self.judge = nn.Linear(hidden, 2)
 
-    def forward(self, slots: Tensor, tokens: Tensor, can_end: Tensor) -> Tensor:
+    @hot
+    def forward(self, slots: Tensor, tokens: Tensor, openings: Tensor, can_end: Tensor) -> Tensor:
         """Log probabilities, shaped like `can_end`: (values, at most MOST_VALUE_TOKENS).
 
-        `slots` is (values, width). `tokens` runs from each value's first token, and is one longer than `can_end`.
+        `slots` and `tokens` are as in `Scores`. `openings` is (values, 4): dialogue, turn, slot and first token.
         """
-        as_last, as_next = self.token(tokens).chunk(2, -1)
-        opening = self.opening(torch.cat([slots, tokens[:, 0]], -1))
+        dialogues, turns, numbers, firsts = openings.unbind(1)
+        following = firsts[:, None] + torch.arange(can_end.shape[1] + 1, device=firsts.device)
+        from_first = tokens[dialogues[:, None], following.clamp_max(tokens.shape[1] - 1)]
+        as_last, as_next = self.token(from_first).chunk(2, -1)
+        opening = self.opening(torch.cat([slots[dialogues, turns, numbers], from_first[:, 0]], -1))
         hidden = functional.gelu(opening[:, None] + as_last[:, :-1] + as_next[:, 1:] + self.length[: can_end.shape[1]])
         ends_here, belongs = self.judge(hidden).unbind(-1)
         return (ends_here + belongs.cumsum(1)).masked_fill(~can_end, NEVER).log_softmax(-1)

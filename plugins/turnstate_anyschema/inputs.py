@@ -13,6 +13,7 @@ from turnstate.kit import DONTCARE, Wish
 from turnstate_anyschema.backbone import Backbone, Encoded
 from turnstate_anyschema.outline import KINDS, VALUE_OPERATIONS, Outline
 from turnstate_anyschema.past import Past, wanted
+from turnstate_anyschema.spelling import SPELLING_WIDTH
 from turnstate_anyschema.tokens import Text, Tokenizer, TurnTokens
 
 WINDOW = 8
@@ -28,19 +29,33 @@ HELD_MARKS = 4
 """A word or listed value is wanted by this slot, ruled out by it, was held by it before, or is wanted by any slot."""
 
 
+class Pieces(NamedTuple):
+    """The word pieces of some texts. Each distinct one stands once, and the first is a blank one of zeros."""
+
+    embeddings: Tensor
+    spellings: Tensor
+    """(pieces, ...): the two parts of `Encoded.words`."""
+    of_texts: Tensor
+    """(texts, most pieces): each text's pieces, padded with the blank one."""
+
+
 class SchemaTokens(NamedTuple):
     """Queries are the slots, the intents, and having no intent. Entries are the listed values, slot after slot."""
 
     texts: Encoded
     """(queries, tokens, ...)"""
     text_mask: Tensor
+    text_pieces: Pieces
+    """Without [CLS] and [SEP]."""
     traits: Tensor
     """(queries, QUERY_TRAITS)"""
     relations: Tensor
     """(queries, queries, RELATIONS)"""
-    entries: Encoded
-    """(entries, tokens, ...), without [CLS] and [SEP]. The last entry is a blank one."""
+    entries: Tensor
+    """(entries, tokens, width): `Encoded.final`, without [CLS] and [SEP]. The last entry is a blank one."""
     entry_mask: Tensor
+    entry_pieces: Pieces
+    """The blank entry has none."""
     entry_slots: Tensor
     """(entries,)"""
     listed: Tensor
@@ -98,7 +113,7 @@ class StateInput(NamedTuple):
     flags: Tensor
     """(batch, turns, queries, STATE_FLAGS)"""
     held_words: Tensor
-    """(batch, turns, queries, width): the mean word embedding of what each slot holds."""
+    """(batch, turns, queries, width): the summed word embeddings of what each slot holds."""
     token_marks: Tensor
     """(batch, turns, queries, tokens, HELD_MARKS)"""
     entry_marks: Tensor
@@ -135,32 +150,42 @@ def schema_texts(tokenizer: Tokenizer, outline: Outline) -> dict[str, Text]:
     return {text: tokenizer.schema_text(text) for text in [*outline.query_texts, *outline.value_texts, ""]}
 
 
-def padded(rows: Sequence[Sequence[int]], device: torch.device, filler: int = 0) -> tuple[Tensor, Tensor]:
-    """Rows of numbers as one tensor, and a mask of the real ones."""
-    lengths = np.array([len(row) for row in rows])
-    mask = np.arange(max(1, lengths.max())) < lengths[:, None]
-    numbers = np.full(mask.shape, filler, dtype=np.int64)
-    numbers[mask] = list(itertools.chain(*rows))
-    return torch.from_numpy(numbers).to(device), torch.from_numpy(mask).to(device)
+def padded(rows: Sequence[Sequence[int]], device: torch.device, filler: int = 0) -> Tensor:
+    """Rows of numbers as one tensor, which is of truth values if `filler` is one."""
+    longest = max([1, *map(len, rows)])
+    filled = [[*row, *[filler] * (longest - len(row))] for row in rows]
+    return torch.from_numpy(np.array(filled, bool if isinstance(filler, bool) else np.int64)).to(device)
 
 
-def schema_tokens(outline: Outline, encoded: Encoded, places: Mapping[str, Sequence[int]]) -> SchemaTokens:
-    """`places` has the tokens of each of `schema_texts` within `encoded`."""
-    device = encoded.final.device
-    text_tokens, text_mask = padded([places[text] for text in outline.query_texts], device)
-    entry_places = [places[text][1:-1] or places[text] for text in [*outline.value_texts, ""]]
-    entry_tokens, entry_mask = padded(entry_places, device)
-    texts = encoded.at(text_tokens)
-    entries = encoded._replace(keys_values=encoded.keys_values[:, :1]).at(entry_tokens)
+def _mask(rows: Sequence[Sequence[int]], device: torch.device) -> Tensor:
+    """Which places of `padded(rows)` are real."""
+    return padded([[True] * len(row) for row in rows], device, False)
+
+
+def schema_tokens(
+    outline: Outline, texts: Mapping[str, Text], encoded: Encoded, places: Sequence[Sequence[int]]
+) -> SchemaTokens:
+    """`texts` are `schema_texts`, and `places` has the tokens of each within `encoded`."""
+    device, places_of = encoded.final.device, dict(zip(texts, places, strict=True))
+    text_places = [places_of[text] for text in outline.query_texts]
+    entry_places = [places_of[text][1:-1] or places_of[text] for text in [*outline.value_texts, ""]]
+    entry_tokens = padded(entry_places, device)
+    piece_at = {
+        place: piece
+        for name, text in texts.items()
+        for place, piece in zip(places_of[name], zip(text.ids, text.words, strict=True), strict=True)
+    }
     entry_slots, listed = entry_tables(outline, device)
     operations = [[slot.allows(operation) for operation in VALUE_OPERATIONS] for slot in outline.slots]
     return SchemaTokens(
-        texts=texts,
-        text_mask=text_mask,
+        texts=encoded.at(padded(text_places, device)),
+        text_mask=_mask(text_places, device),
+        text_pieces=_pieces([tokens[1:-1] for tokens in text_places], piece_at, encoded.words),
         traits=torch.from_numpy(_traits(outline)).to(device),
         relations=torch.from_numpy(_relations(outline)).to(device),
-        entries=entries,
-        entry_mask=entry_mask,
+        entries=encoded.final.index_select(0, entry_tokens.flatten()).unflatten(0, entry_tokens.shape),
+        entry_mask=_mask(entry_places, device),
+        entry_pieces=_pieces([*entry_places[:-1], []], piece_at, encoded.words),
         entry_slots=entry_slots,
         listed=listed,
         operations=torch.tensor(operations, device=device),
@@ -168,11 +193,20 @@ def schema_tokens(outline: Outline, encoded: Encoded, places: Mapping[str, Seque
     )
 
 
+def _pieces(texts: Sequence[Sequence[int]], piece_at: Mapping[int, tuple[int, str]], words: Tensor) -> Pieces:
+    """Each text is its tokens' places in `words`. `piece_at` has the id of the token at each place, and its word."""
+    place_of = {piece_at[place]: place for text in texts for place in text}
+    numbers = {piece: number for number, piece in enumerate(place_of, 1)}
+    vectors = torch.nn.functional.pad(words[list(place_of.values())], (0, 0, 1, 0))
+    of_texts = padded([[numbers[piece_at[place]] for place in text] for text in texts], words.device)
+    return Pieces(vectors[:, :-SPELLING_WIDTH].contiguous(), vectors[:, -SPELLING_WIDTH:].contiguous(), of_texts)
+
+
 def entry_tables(outline: Outline, device: torch.device) -> tuple[Tensor, Tensor]:
     """`SchemaTokens.entry_slots` and `SchemaTokens.listed`."""
     entry_slots = [number for number, slot in enumerate(outline.slots) for _ in slot.listed]
-    listed, _ = padded([range(*ends) for ends in itertools.pairwise(outline.first_entries)], device, len(entry_slots))
-    return torch.tensor([*entry_slots, 0], device=device), listed
+    listed = padded([range(*ends) for ends in itertools.pairwise(outline.first_entries)], device, len(entry_slots))
+    return torch.from_numpy(np.array([*entry_slots, 0])).to(device), listed
 
 
 def _traits(outline: Outline) -> np.ndarray:
@@ -230,12 +264,11 @@ def state_input(
             for slot, wish in past.wishes.items():
                 held[row, column, slot] = held_texts.setdefault(" ".join(wanted(wish)), len(held_texts))
 
-    table = backbone.words.weight
-    ids, mask = padded([tokenizer.ids(text) for text in held_texts], table.device)
-    held_words = torch.nn.functional.normalize((table[ids] * mask[..., None]).sum(1), dim=-1)
+    device, ids = backbone.device, [tokenizer.ids(text) for text in held_texts]
+    summed = (backbone.words(padded(ids, device)) * _mask(ids, device)[..., None]).sum(1)
     arrays = (buckets, flags, held, token_marks, entry_marks, sources)
-    state = StateInput(*(torch.from_numpy(array).to(table.device) for array in arrays))
-    return state._replace(held_words=held_words[state.held_words])
+    state = StateInput(*(torch.from_numpy(array).to(device) for array in arrays))
+    return state._replace(held_words=summed[state.held_words])
 
 
 def state_flags(outline: Outline, past: Past) -> np.ndarray:

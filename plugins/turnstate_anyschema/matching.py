@@ -1,12 +1,12 @@
 """How well each token of a dialogue matches each listed value and each slot's own words."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from turnstate_anyschema.inputs import SchemaTokens
+from turnstate_anyschema.inputs import Pieces, SchemaTokens
 from turnstate_anyschema.spelling import SPELLING_WIDTH
 
 LIKENESSES = 4
@@ -31,16 +31,14 @@ def identity(width: int) -> nn.Linear:
 class MatcherSchema(NamedTuple):
     """What the matcher needs of a schema."""
 
-    entry_words: Tensor
-    """(entries, tokens, ...): `Encoded.words`, zero for padding."""
+    entry_pieces: Pieces
     entry_lengths: Tensor
     entry_meanings: Tensor
-    """(entries, width)"""
+    """(entries, width). The blank entry's is zero, so that nothing is like it."""
     entry_slots: Tensor
     listed: Tensor
+    text_pieces: Pieces
     """As in `SchemaTokens`."""
-    query_words: Tensor
-    """(queries, tokens, ...): `Encoded.words`, zero for all but the text's own words."""
 
 
 class Matcher(nn.Module):
@@ -54,15 +52,14 @@ class Matcher(nn.Module):
         self.weigh = nn.Sequential(nn.Linear(6, 8), nn.ReLU(), nn.Linear(8, 1))
 
     def prepare(self, schema: SchemaTokens) -> MatcherSchema:
-        meanings = self.value(masked_mean(schema.entries.final, schema.entry_mask))
-        before_separator = functional.pad(schema.text_mask[:, 2:], (0, 1))
+        meanings = functional.normalize(self.value(masked_mean(schema.entries, schema.entry_mask)), dim=-1)
         return MatcherSchema(
-            entry_words=schema.entries.words * schema.entry_mask[..., None],
+            entry_pieces=schema.entry_pieces,
             entry_lengths=schema.entry_mask.sum(1),
-            entry_meanings=functional.normalize(meanings, dim=-1),
+            entry_meanings=functional.pad(meanings[:-1], (0, 0, 0, 1)),
             entry_slots=schema.entry_slots,
             listed=schema.listed,
-            query_words=schema.texts.words[:, 1:] * before_separator[..., None],
+            text_pieces=schema.text_pieces,
         )
 
     def forward(self, schema: MatcherSchema, words: Tensor, final: Tensor, turns: Tensor) -> tuple[Tensor, Tensor]:
@@ -70,31 +67,40 @@ class Matcher(nn.Module):
 
         `words` and `final` are the tokens' parts of `Encoded`, and `turns` (batch, tokens) numbers their turns.
         """
-        piecewise = _word_likeness(schema.entry_words, words)
-        is_a_piece = piecewise.amax(2)
-        pieces_nearby = _best_nearby(piecewise, turns).sum(2) / schema.entry_lengths[:, None]
+        by_piece, entries = _word_likeness(schema.entry_pieces, words), schema.entry_pieces.of_texts
+        is_a_piece = _grouped(by_piece, entries).amax(-2)
+        pieces_nearby = _grouped(_best_nearby(by_piece, turns), entries).sum(-2) / schema.entry_lengths[:, None]
         in_meaning = schema.entry_meanings @ functional.normalize(self.token(final), dim=-1).mT
-        likeness = torch.stack([is_a_piece, pieces_nearby, in_meaning], -1)
+        likeness = torch.stack([is_a_piece, pieces_nearby, in_meaning], 1)
 
-        is_real = schema.listed < schema.entry_slots.shape[0] - 1
-        by_slot = likeness.index_select(1, schema.listed.flatten()).unflatten(1, schema.listed.shape)
-        best = (by_slot * is_real[..., None, None]).amax(2)
         # "Red onion" matches "red" as well as "red pepper" does, so a value is also set against its slot's best.
-        features = torch.cat([likeness, likeness - best.index_select(1, schema.entry_slots)], -1)
-        logits = 8 * (functional.linear(features, self.direct[None]) + self.weigh(features))[..., 0]
+        best = _grouped(likeness, schema.listed).amax(-2)
+        logits = self._logits(torch.cat([likeness, likeness - best.index_select(2, schema.entry_slots)], 1))
 
-        in_own_text = _word_likeness(schema.query_words, words).amax(2)
-        best = functional.pad(best, (0, 0, 0, 0, 0, in_own_text.shape[1] - best.shape[1]))
-        return logits.mT, torch.cat([best, in_own_text[..., None]], -1).transpose(1, 2)
+        in_own_text = _grouped(_word_likeness(schema.text_pieces, words), schema.text_pieces.of_texts).amax(-2)
+        best = functional.pad(best, (0, 0, 0, in_own_text.shape[1] - best.shape[2]))
+        return logits.mT, torch.cat([best, in_own_text[:, None]], 1).transpose(1, 3)
+
+    def _logits(self, features: Tensor) -> Tensor:
+        """(batch, entries, tokens), from (batch, 6, entries, tokens). A last axis of six would be far slower."""
+        first, _, second = cast(list[nn.Linear], list(self.weigh))
+        columns = features.flatten(2)
+        hidden = (first.weight @ columns + first.bias[:, None]).relu()
+        logits = self.direct[None] @ columns + second.weight @ hidden + second.bias
+        return 8 * logits[:, 0].unflatten(1, features.shape[2:])
 
 
-def _word_likeness(texts: Tensor, words: Tensor) -> Tensor:
-    """(batch, texts, pieces, tokens), from `Encoded.words` as (texts, pieces, ...) and (batch, tokens, ...)."""
-    pieces = texts.flatten(0, 1)
-    in_meaning = (pieces[..., :-SPELLING_WIDTH] @ words[..., :-SPELLING_WIDTH].mT).relu().square()
-    in_spelling = pieces[..., -SPELLING_WIDTH:] @ words[..., -SPELLING_WIDTH:].mT
+def _word_likeness(pieces: Pieces, words: Tensor) -> Tensor:
+    """(batch, pieces, tokens), from the tokens' `Encoded.words`."""
+    in_meaning = (pieces.embeddings @ words[..., :-SPELLING_WIDTH].mT).relu().square()
+    in_spelling = pieces.spellings @ words[..., -SPELLING_WIDTH:].mT
     beyond_chance = (in_spelling - _SPELT_ALIKE_BY_CHANCE) / (1 - _SPELT_ALIKE_BY_CHANCE)
-    return torch.maximum(in_meaning, beyond_chance).unflatten(1, texts.shape[:2])
+    return torch.maximum(in_meaning, beyond_chance)
+
+
+def _grouped(scores: Tensor, groups: Tensor) -> Tensor:
+    """(..., groups, members, tokens), from (..., items, tokens) and the items of each group."""
+    return scores.index_select(-2, groups.flatten()).unflatten(-2, groups.shape)
 
 
 def _best_nearby(scores: Tensor, turns: Tensor) -> Tensor:
@@ -102,5 +108,5 @@ def _best_nearby(scores: Tensor, turns: Tensor) -> Tensor:
     best = scores
     for shift in (*range(-_NEIGHBOURS, 0), *range(1, _NEIGHBOURS + 1)):
         same_turn = functional.pad(turns, (shift, -shift), value=-1) == turns
-        best = torch.maximum(best, functional.pad(scores, (shift, -shift)) * same_turn[:, None, None])
+        best = torch.maximum(best, functional.pad(scores, (shift, -shift)) * same_turn[:, None])
     return best

@@ -1,6 +1,6 @@
 """The whole network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 import torch
@@ -12,6 +12,7 @@ from turnstate_anyschema.heads import MOST_VALUE_TOKENS, Ends, Heads, HeadSchema
 from turnstate_anyschema.inputs import (
     History,
     HistoryInput,
+    SchemaTokens,
     StateInput,
     padded,
     schema_texts,
@@ -63,7 +64,7 @@ class Network(nn.Module):
     def read_schema(self, tokenizer: Tokenizer, outline: Outline) -> SchemaInput:
         texts = schema_texts(tokenizer, outline)
         encoded, places = self.backbone.encode(list(texts.values()))
-        return self._prepared(outline, encoded, dict(zip(texts, places, strict=True)))
+        return self._prepared(schema_tokens(outline, texts, encoded, places))
 
     def read_turns(self, schema: SchemaInput, histories: Sequence[History]) -> HistoryInput:
         encoded, places = self.backbone.encode([turn.text for history in histories for turn in history.turns])
@@ -76,13 +77,12 @@ class Network(nn.Module):
         texts = schema_texts(tokenizer, outline)
         turns = [turn.text for history in histories for turn in history.turns]
         encoded, places = self.backbone.encode([*texts.values(), *turns])
-        schema = self._prepared(outline, encoded, dict(zip(texts, places, strict=False)))
+        schema = self._prepared(schema_tokens(outline, texts, encoded, places[: len(texts)]))
         return schema, self._matched(schema, histories, encoded, places[len(texts) :])
 
-    def _prepared(self, outline: Outline, encoded: Encoded, places: Mapping[str, Sequence[int]]) -> SchemaInput:
-        tokens = schema_tokens(outline, encoded, places)
+    def _prepared(self, tokens: SchemaTokens) -> SchemaInput:
         queries = self.queries.prepare(tokens)
-        with torch.autocast(encoded.final.device.type, enabled=False):
+        with torch.autocast(self.backbone.device.type, enabled=False):
             return SchemaInput(
                 self.matcher.prepare(tokens), self.screen.prepare(tokens), queries, self.heads.prepare(tokens)
             )
@@ -93,10 +93,11 @@ class Network(nn.Module):
         """The turns' tokens by dialogue, compared with the schema. `places` has each turn's tokens in `encoded`."""
         device, by_turn = encoded.final.device, iter(places)
         by_dialogue = [[place for _ in history.turns for place in next(by_turn)] for history in histories]
-        turns, _ = padded([history.turn_of.tolist() for history in histories], device, filler=-1)
-        can_start, _ = padded([[flag for turn in each.turns for flag in turn.can_start] for each in histories], device)
-        keys_values, *parts = self.match(schema.matcher, schema.screen, encoded, padded(by_dialogue, device)[0], turns)
-        return HistoryInput(keys_values.unbind(), *parts, can_start.bool())
+        turns = padded([history.turn_of.tolist() for history in histories], device, filler=-1)
+        can_start = [[flag for turn in history.turns for flag in turn.can_start] for history in histories]
+        matched = self.match(schema.matcher, schema.screen, encoded, padded(by_dialogue, device), turns)
+        keys_values, final, matches, likenesses, cues = matched
+        return HistoryInput(keys_values.unbind(), final, matches, likenesses, cues, padded(can_start, device, False))
 
     @hot
     def match(
@@ -139,15 +140,12 @@ class Network(nn.Module):
 
     def lengths(self, scores: Scores, histories: Sequence[History], openings: Sequence[Opening]) -> Tensor:
         """(openings, lengths): the log probability that each value goes on for 0, 1, ... more tokens."""
-        device = scores.routes.device
-        ends = [_ends_in_message(histories[opening.dialogue], opening.token) for opening in openings]
-        can_end = padded(ends, device)[0].bool() if ends else torch.zeros(0, 1, dtype=torch.bool, device=device)
-        cells = torch.tensor(openings, dtype=torch.long, device=device)
-        dialogues, turns, slots, firsts = cells.view(-1, 4).T
-        following = firsts[:, None] + torch.arange(can_end.shape[1] + 1, device=device)
-        tokens = scores.tokens[dialogues[:, None], following.clamp_max(scores.tokens.shape[1] - 1)]
+        device = self.backbone.device
+        if not openings:
+            return torch.zeros(0, 1, device=device)
+        can_end = [_ends_in_message(histories[opening.dialogue], opening.token) for opening in openings]
         with torch.autocast(device.type, enabled=False):
-            return self.ends(scores.slots[dialogues, turns, slots], tokens, can_end)
+            return self.ends(scores.slots, scores.tokens, padded(openings, device), padded(can_end, device, False))
 
 
 def _ends_in_message(history: History, token: int) -> list[bool]:

@@ -81,6 +81,10 @@ class Outline:
         return {slot.name: number for number, slot in enumerate(self.slots)}
 
     @functools.cached_property
+    def intent_numbers(self) -> dict[str, int]:
+        return {intent.name: number for number, intent in enumerate(self.intents)}
+
+    @functools.cached_property
     def most_listed(self) -> int:
         return max(1, *(len(slot.listed) for slot in self.slots))
 

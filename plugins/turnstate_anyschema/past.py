@@ -6,6 +6,8 @@ import attrs
 
 from turnstate.kit import DONTCARE, Operation, Wish
 
+_EMPTY = Wish()
+
 
 @attrs.frozen
 class Step:
@@ -34,14 +36,14 @@ class Past:
     def after(self, steps: Iterable[Step], intent: int | None) -> "Past":
         wishes = dict(self.wishes)
         for step in steps:
-            wishes[step.slot] = wishes.get(step.slot, Wish()).after(step.operation, step.value)
-        return self.followed_by({slot: wish for slot, wish in wishes.items() if wish != Wish()}, intent)
+            wishes[step.slot] = wishes.get(step.slot, _EMPTY).after(step.operation, step.value)
+        return self.followed_by({slot: wish for slot, wish in wishes.items() if wish != _EMPTY}, intent)
 
     def followed_by(self, wishes: Mapping[int, Wish], intent: int | None) -> "Past":
         """The past of the next turn, if this one leaves these wishes."""
         former, changed = dict(self.former), dict(self.changed)
         for slot in self.wishes.keys() | wishes.keys():
-            before, wish = self.wishes.get(slot, Wish()), wishes.get(slot, Wish())
+            before, wish = self.wishes.get(slot, _EMPTY), wishes.get(slot, _EMPTY)
             if wish != before:
                 changed[slot] = self.turn
                 if lost := tuple(value for value in wanted(before) if value not in wanted(wish)):

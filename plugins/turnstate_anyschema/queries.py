@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -65,8 +66,9 @@ class Awake(NamedTuple):
 
     @classmethod
     def of(cls, mask: Tensor) -> "Awake":
-        rows = (mask.flatten().cumsum(0) - 1).clamp_min(0).view_as(mask)
-        return cls(mask, mask.flatten().nonzero()[:, 0], rows)
+        is_awake = mask.cpu().numpy()
+        rows = np.maximum(is_awake.cumsum() - 1, 0).reshape(is_awake.shape)
+        return cls(mask, *(torch.from_numpy(each).to(mask.device) for each in (np.flatnonzero(is_awake), rows)))
 
     def packed(self, vectors: Tensor) -> Tensor:
         """(awake queries, width), from (batch, turns, queries, width)."""
@@ -101,7 +103,7 @@ class Queries(nn.Module):
             self.by_relation[:, 0] = 2 / BIAS_SCALE
 
     def prepare(self, schema: SchemaTokens) -> QuerySchema:
-        entries = masked_mean(schema.entries.final, schema.entry_mask)
+        entries = masked_mean(schema.entries, schema.entry_mask)
         listed = masked_mean(entries[schema.listed], schema.listed < entries.shape[0] - 1)
         listed = functional.pad(listed, (0, 0, 0, schema.traits.shape[0] - listed.shape[0]))
         meaning = self.meaning(torch.cat([masked_mean(schema.texts.final, schema.text_mask), listed], -1))
@@ -125,7 +127,7 @@ class Queries(nn.Module):
     ) -> Tensor:
         """(batch, turns, queries, width). `features` is (batch, turns, queries, tokens, TOKEN_FEATURES)."""
         states = awake.packed(schema.described + BIAS_SCALE * self.flags(state.flags))
-        states = states + self.held(awake.packed(state.held_words))
+        states = states + self.held(functional.normalize(awake.packed(state.held_words), dim=-1))
         precision = history.keys_values[0].dtype
 
         distances = functional.pad(BIAS_SCALE * self.by_distance, (0, 1), value=NEVER)

@@ -44,7 +44,7 @@ class Pass:
     def possible_edits(self, network: Network) -> Iterator[tuple[Cell, Window, list[Found]]]:
         """Each cell that has any, with the window that their tokens are in. Slots have the whole schema's numbers."""
         slots = self.selection.slots
-        found = decoding.find(network, self.scores, self.selection.outline(), self.histories, self.pasts)
+        found = decoding.find(network, self.scores, self.selection.outline, self.histories, self.pasts)
         for (place, turn, slot), edits in found.items():
             cell = self.rows[place], self.first_turn + turn, slots[slot]
             yield cell, self.windows[place], [edit.renumbered(slots) for edit in edits]
@@ -53,7 +53,7 @@ class Pass:
         """The intent after each turn of each row. A schema's only intent holds throughout, and needs no choosing."""
         if len(self.selection.whole.intents) < 2:
             return
-        names = [*(intent.name for intent in self.selection.outline().intents), None]
+        names = [*(intent.name for intent in self.selection.outline.intents), None]
         confidences, best = (part.tolist() for part in self.scores.intents.softmax(-1).max(-1))
         for place, row in enumerate(self.rows):
             for turn in range(len(self.pasts[place])):
@@ -75,7 +75,7 @@ class Scorer:
     def all_at_once(self, memory: Memory) -> list[Pass]:
         pause()
         rows = range(len(self.context.turns))
-        new_turns = self._read([(row, range(len(self.context.turns[row]))) for row in rows])
+        new_turns = self._read_together()
         windows = [Window(memory[row] or (), new) for row, new in zip(rows, new_turns, strict=True)]
         pasts = [[self._past(window, number) for number in window.new] for window in windows]
         histories, history = [window.history for window in windows], history_input(windows)
@@ -98,21 +98,25 @@ class Scorer:
         ]
 
     def turn_by_turn(self, memory: Memory) -> list[Pass]:
-        """In int8, turns that shared a call would share a scale, and the result of each would depend on the others."""
-        passes = []
-        for row, turns in enumerate(self.context.turns):
-            remembered = memory[row] or ()
-            for number in range(len(turns)):
-                passes.append(self._one_turn(row, number, remembered))
-                remembered = passes[-1].windows[0].remembered()
+        """In int8, turns that shared a call would share a scale, and the result of each would depend on the others.
+
+        All rows take one step before any takes the next, which keeps its code and weights in the processor's caches.
+        """
+        passes: list[Pass] = []
+        remembered = [each or () for each in memory]
+        for number in range(self.context.shape[1]):
+            rows = [row for row, turns in enumerate(self.context.turns) if number < len(turns)]
+            new_turns = self._read_apart(rows, number)
+            windows = [Window(remembered[row], [new]) for row, new in zip(rows, new_turns, strict=True)]
+            pasts = [self._past(window, window.new[0]) for window in windows]
+            for row, window, past in zip(rows, windows, pasts, strict=True):
+                passes.append(self._one_turn(row, number, window, past))
+                remembered[row] = window.remembered()
         return passes
 
-    def _one_turn(self, row: int, number: int, remembered: Sequence[ReadTurn]) -> Pass:
+    def _one_turn(self, row: int, number: int, window: Window, past: Past) -> Pass:
         pause()
-        (new,) = self._read([(row, [number])])
-        window = Window(remembered, new)
-        past, history = self._past(window, len(remembered)), history_input([window])
-
+        history = history_input([window])
         buckets, flags = window.history.buckets(past.turn), state_flags(self.outline, past)
         first_look = self.network.first_look(
             self.schema, history, *(torch.from_numpy(each[None, None]) for each in (buckets, flags))
@@ -121,9 +125,8 @@ class Scorer:
         selection = Selection.of_awake(self.outline, is_awake[0, 0], past)
 
         selected, pasts = selection.as_input(), [[selection.past(past)]]
-        state = state_input(self.network.backbone, self.tokenizer, selection.outline(), [window.history], pasts)
+        state = state_input(self.network.backbone, self.tokenizer, selection.outline, [window.history], pasts)
         awake = Awake.of(is_awake.index_select(2, selected.queries))
-        pause()
         scores = self.network.score_selected(selected, self.schema.queries, self.schema.heads, history, state, awake)
         return Pass(
             rows=[row],
@@ -135,28 +138,37 @@ class Scorer:
             scores=scores,
         )
 
-    def _read(self, turns: Sequence[tuple[int, Sequence[int]]]) -> Iterator[list[ReadTurn]]:
-        """Encode these turns of these rows together."""
-        context = self.context
-        histories = [
-            History([self._tokens(context.turns[row][number]) for number in numbers]) for row, numbers in turns
-        ]
+    def _read_together(self) -> Iterator[list[ReadTurn]]:
+        """Encode all turns of all rows in one pass."""
+        histories = [History([self._tokens(turn) for turn in turns]) for turns in self.context.turns]
         encoded = self.network.read_turns(self.schema, histories)
-        is_one_turn = sum(len(numbers) for _, numbers in turns) == 1
-        for place, ((row, numbers), history) in enumerate(zip(turns, histories, strict=True)):
+        for row, history in enumerate(histories):
             read = []
-            for position, (number, tokens) in enumerate(zip(numbers, history.turns, strict=True)):
-                own = slice(history.starts[position], history.starts[position + 1])
+            for number, tokens in enumerate(history.turns):
+                own = encoded.part(slice(row, row + 1), slice(history.starts[number], history.starts[number + 1]))
                 # A view would keep all the other turns in memory.
-                parts = (
-                    encoded if is_one_turn else HistoryInput.end_to_end([encoded.part(slice(place, place + 1), own)])
-                )
-                state_before = context.wishes(row, number), context.intent(row, number)
-                read.append(ReadTurn(context.turns[row][number], tokens, parts, *state_before))
+                read.append(self._with_state(row, number, tokens, HistoryInput.end_to_end([own])))
             yield read
+
+    def _read_apart(self, rows: Sequence[int], number: int) -> list[ReadTurn]:
+        """Encode one turn of these rows, each in a pass of its own. After a correction, several rows share a turn."""
+        turns = [self.context.turns[row][number] for row in rows]
+        tokens = {turn: self._tokens(turn) for turn in dict.fromkeys(turns)}
+        encoded = {}
+        for turn in tokens:
+            pause()
+            encoded[turn] = self.network.read_turns(self.schema, [History([tokens[turn]])])
+        return [
+            self._with_state(row, number, tokens[turn], encoded[turn]) for row, turn in zip(rows, turns, strict=True)
+        ]
+
+    def _with_state(self, row: int, number: int, tokens: TurnTokens, encoded: HistoryInput) -> ReadTurn:
+        state_before = self.context.wishes(row, number), self.context.intent(row, number)
+        return ReadTurn(self.context.turns[row][number], tokens, encoded, *state_before)
 
     def _tokens(self, turn: Turn) -> TurnTokens:
         return self.tokenizer.turn([said.text for said in turn.utterances[:-1]], turn.user.text)
 
     def _past(self, window: Window, number: int) -> Past:
+        pause()
         return window.past(number, self.outline, self.context.schema, self.context.known)

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from turnstate.stages import hot
 from turnstate_anyschema.backbone import NEVER
 from turnstate_anyschema.inputs import OUT_OF_WINDOW, QUERY_TRAITS, STATE_FLAGS, SchemaTokens
 from turnstate_anyschema.matching import LIKENESSES, masked_mean
@@ -56,6 +58,7 @@ class Screen(nn.Module):
         in_meaning = (functional.layer_norm(final, (width,)) @ schema.keys.T * 8 / width).unflatten(-1, (-1, _VIEWS))
         return (in_meaning + likenesses @ (BIAS_SCALE * self.by_likeness)).clamp_max(_MOST_CUE).exp()
 
+    @hot
     def forward(self, schema: ScreenSchema, cues: Tensor, buckets: Tensor, flags: Tensor) -> Tensor:
         """(batch, turns, queries). `buckets` and `flags` are as in `StateInput`."""
         nearness = functional.pad((BIAS_SCALE * self.by_distance).exp(), (0, 1))
@@ -77,8 +80,9 @@ class Shortlist(NamedTuple):
 
     def awake(self, logits: Tensor, slots: int) -> Tensor:
         """Whether each query is run. Of the screen's `logits`, the first `slots` are the slots'."""
-        awake = logits > self.least_logit
+        screened = logits.detach().cpu().numpy()
+        awake = screened > self.least_logit
         for part, count in ((slice(slots), self.slots), (slice(slots, None), self.intents)):
-            last_in = logits[..., part].topk(min(count, logits[..., part].shape[-1])).values[..., -1:]
-            awake[..., part] |= logits[..., part] >= last_in
-        return awake & (logits > NEVER)
+            last_in = np.sort(screened[..., part])[..., -count:][..., :1]
+            awake[..., part] |= screened[..., part] >= last_in
+        return torch.from_numpy(awake & (screened > NEVER)).to(logits.device)

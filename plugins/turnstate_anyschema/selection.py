@@ -1,9 +1,11 @@
 """The part of a schema that one turn is run on, so that a turn costs about the same whatever the schema's size."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import attrs
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -50,7 +52,7 @@ class SelectionInput(NamedTuple):
         return whole._replace(matches=matches, likenesses=likenesses)
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Selection:
     """Some of a schema's slots and intents, numbered anew. Having no intent is always the last query."""
 
@@ -65,10 +67,12 @@ class Selection:
     @classmethod
     def of_awake(cls, whole: Outline, awake: Tensor, past: Past) -> Self:
         """The queries that the mask `awake` names, and the intent that was being pursued."""
-        queries, count = set(awake.nonzero()[:, 0].tolist()), len(whole.slots)
-        intents = [number for number in range(len(whole.intents)) if count + number in queries or number == past.intent]
-        return cls(whole, sorted(number for number in queries if number < count), intents)
+        queries, count = np.flatnonzero(awake.numpy()).tolist(), len(whole.slots)
+        intents = {number - count for number in queries if count <= number < whole.query_count - 1}
+        pursued = set() if past.intent is None else {past.intent}
+        return cls(whole, [number for number in queries if number < count], sorted(intents | pursued))
 
+    @functools.cached_property
     def outline(self) -> Outline:
         slots, intents = self.whole.slots, self.whole.intents
         return Outline(tuple(slots[number] for number in self.slots), tuple(intents[number] for number in self.intents))
@@ -77,9 +81,9 @@ class Selection:
         count, first_entries = len(self.whole.slots), self.whole.first_entries
         queries = [*self.slots, *(count + number for number in self.intents), count + len(self.whole.intents)]
         entries = [entry for number in self.slots for entry in range(first_entries[number], first_entries[number + 1])]
-        blank_entry = first_entries[-1]
-        tables = entry_tables(self.outline(), torch.device("cpu"))
-        return SelectionInput(torch.tensor(queries), torch.tensor([*entries, blank_entry]), *tables)
+        entries.append(first_entries[-1])  # the blank one
+        entry_slots, listed = entry_tables(self.outline, torch.device("cpu"))
+        return SelectionInput(torch.tensor(queries), torch.tensor(entries), entry_slots, listed)
 
     def past(self, whole: Past) -> Past:
         numbers = {old: new for new, old in enumerate(self.slots)}

@@ -1,5 +1,6 @@
 """Turns and schema texts as word pieces."""
 
+import functools
 import math
 import re
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ SHAPES = 6
 
 _MOST_SCHEMA_TOKENS = 62
 _MOST_PIECE_TOKENS = 160
+_CACHED_TEXTS = 4096
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 
@@ -87,11 +89,12 @@ class Tokenizer:
         self._backend.no_padding()
         self._backend.encode_special_tokens = True  # a "[SEP]" that someone types is text
         self._opener, self._separator = backend.token_to_id("[CLS]"), backend.token_to_id("[SEP]")
+        self.ids = functools.lru_cache(_CACHED_TEXTS)(self._ids)  # a held value is asked for turn after turn
 
     def to_json(self) -> str:
         return self._backend.to_str()
 
-    def ids(self, text: str) -> list[int]:
+    def _ids(self, text: str) -> list[int]:
         """The text's word pieces, without [CLS] and [SEP]."""
         return self._backend.encode(text, add_special_tokens=False).ids
 

@@ -67,12 +67,11 @@ class Window:
         def as_said(slot: int, value: str) -> str:
             return next(iter(self.wordings(number, schema.slots[slot], value, known)), value)
 
-        intents = [intent.name for intent in schema.intents]
         return attrs.evolve(
             past,
             wishes={slot: wish.respelt(functools.partial(as_said, slot)) for slot, wish in past.wishes.items()},
             former={slot: tuple(as_said(slot, value) for value in values) for slot, values in past.former.items()},
-            intent=intents.index(in_reach[-1].intent) if in_reach[-1].intent in intents else None,
+            intent=outline.intent_numbers.get(in_reach[-1].intent or ""),
         )
 
     def wordings(self, number: int, slot: Slot, value: str, known: KnownValues) -> list[str]:

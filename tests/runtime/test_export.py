@@ -12,7 +12,7 @@ from anyschema import episodes
 from turnstate.runtime import GraphStore, accelerate, graphs_in_use, hot, is_accelerated
 from turnstate.runtime.nesting import flatten
 from turnstate_anyschema import inputs
-from turnstate_anyschema.network import Network
+from turnstate_anyschema.network import Network, Opening
 from turnstate_anyschema.pretrained import from_pretrained
 from turnstate_anyschema.queries import Awake
 from turnstate_anyschema.selection import Selection
@@ -158,7 +158,10 @@ def test_the_any_schema_network_needs_only_its_marks(tiny_encoder, tmp_path):
         awake = Awake.of(torch.ones(state.flags.shape[:3], dtype=torch.bool))
         selected = Selection.of_all(outline).as_input()
         scores = network.score_selected(selected, schema.queries, schema.heads, history, state, awake)
-        return scores.routes.clamp_min(-30), scores.intents, scores.slots, scores.tokens
+        first_look = network.first_look(schema, history, state.buckets, state.flags)
+        lengths = network.lengths(scores, histories, [Opening(0, 0, 1, 2), Opening(0, 1, 2, 3)])
+        logits = first_look, scores.routes.clamp_min(-30), scores.intents, lengths.clamp_min(-30)
+        return *logits, scores.slots, scores.tokens
 
     fast = on_fast_path(network, GraphStore(tmp_path))
     for conversation in shop.conversations:
@@ -166,7 +169,9 @@ def test_the_any_schema_network_needs_only_its_marks(tiny_encoder, tmp_path):
     graphs = graphs_in_use(fast)
     assert sorted(name.partition("-")[0] for name in graphs) == [
         "Backbone.forward",
+        "Ends.forward",
         "Network.match",
         "Network.score_selected",
+        "Screen.forward",
     ]
-    assert all(graph.int8_weights for graph in graphs.values())
+    assert all(graph.int8_weights for name, graph in graphs.items() if not name.startswith("Screen"))

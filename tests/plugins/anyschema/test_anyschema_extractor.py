@@ -115,6 +115,20 @@ def test_running_the_shortlisted_slots_alone_gives_what_masking_the_others_does(
     assert len(masked[-1].state) > 3
 
 
+def test_on_the_fast_path_a_turn_is_encoded_once_however_many_corrections_read_it(eager, monkeypatch):
+    extractor, calls = eager.model.components["any-schema"], []
+    read_turns = extractor.network.read_turns
+    monkeypatch.setattr(extractor, "fast", True)
+    monkeypatch.setattr(extractor.network, "read_turns", lambda *given: calls.append(1) or read_turns(*given))
+    tracker = eager.with_schema(guided_schema())
+    session = tracker.step(tracker.start(), user="north please")
+    session = tracker.step(session, correction={"Cabs_1-town": "south"}, user="thanks")
+    assert session.cache[1].cuts
+    calls.clear()
+    tracker.step(session, assistant="what else ?", user="a taxi")
+    assert len(calls) == 1
+
+
 def test_a_misspelt_word_is_still_like_its_listed_value(case):
     extractor = case.model.components["any-schema"]
     network, tokenizer = extractor.network, extractor.tokenizer
