@@ -44,7 +44,7 @@ def start_up(folder: Path, database: Path | None, *, with_schema: bool) -> dict[
     A schema is encoded in its first turn, so `load` is timed together with that turn.
     """
     with tempfile.TemporaryDirectory() as scratch:
-        programs = [["import torch"], [_FIRST_STATE, folder, database or "", ""]]
+        programs: list[list[object]] = [["import torch"], [_FIRST_STATE, folder, database or "", ""]]
         if with_schema:
             schema = Path(scratch) / "schema.toml"
             schema.write_text(tomli_w.dumps(joined_schema(SMALL)[0].to_dict()), "utf-8")
