@@ -147,7 +147,7 @@ def snips(data: Path) -> list[Business]:
     """Each of the seven intents, whose slots have names and no descriptions."""
     found = []
     for path in sorted((data / "utterances/snips").glob("*.json.gz")):
-        with gzip.open(path) as file:
+        with gzip.open(path, "rt", encoding="utf-8", errors="ignore") as file:  # one emoji is not valid UTF-8
             ((name, records),) = json.load(file).items()
         conversations = []
         for record in records:
