@@ -25,7 +25,7 @@ def serve(
     device: options.Device = "cpu",
     max_body: Annotated[int, Option(min=1, metavar="BYTES", help="A larger request gets 413.")] = 5_000_000,
     max_queue: Annotated[int, Option(min=0, metavar="N", help="Requests that may wait; more get 503.")] = 64,
-    cache_mb: Annotated[int, Option(min=0, metavar="N", help="Megabytes of sessions kept with their encodings.")] = 64,
+    cache_mb: Annotated[int, Option(min=0, metavar="N", help="Megabytes of sessions kept with their encodings.")] = 256,
     llm: llm_flags.Url = None,
     llm_model: llm_flags.Name = None,
     llm_threshold: llm_flags.Threshold = None,
