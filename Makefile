@@ -22,7 +22,7 @@ lint: .venv/installed-dev
 
 # Export the shipped model's graphs again, after a change to a file that defines its networks.
 graphs: .venv/installed
-	$(BIN)/python -c 'from turnstate.assembly.directory import *; write_graphs(SHIPPED, Registry())'
+	$(BIN)/python -c 'from turnstate.assembly.directory import renew_shipped_graphs; renew_shipped_graphs()'
 
 .venv/created:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("turnstate needs Python 3.11 or later, and $(PYTHON) is %d.%d. Name a newer one, as in: make PYTHON=python3.12" % sys.version_info[:2])'

@@ -18,6 +18,7 @@ _VIEWS = 3
 
 _HIDDEN = 32
 _MOST_CUE = 30.0
+_LIKELY = -1.0
 
 
 class ScreenSchema(NamedTuple):
@@ -76,13 +77,18 @@ class Shortlist(NamedTuple):
     slots: int = 8
     intents: int = 4
     least_logit: float = -4.0
-    """Any others that the screen puts above this are run too."""
+    """Up to as many again are run if the screen puts them above this, and any number that it finds likely."""
 
     def awake(self, logits: Tensor, slots: int) -> Tensor:
         """Whether each query is run. Of the screen's `logits`, the first `slots` are the slots'."""
         screened = logits.detach().cpu().numpy()
-        awake = screened > self.least_logit
+        awake = screened > _LIKELY
         for part, count in ((slice(slots), self.slots), (slice(slots, None), self.intents)):
-            last_in = np.sort(screened[..., part])[..., -count:][..., :1]
-            awake[..., part] |= screened[..., part] >= last_in
+            is_possible = screened[..., part] > self.least_logit
+            awake[..., part] |= _among_best(screened[..., part], count)
+            awake[..., part] |= _among_best(screened[..., part], 2 * count) & is_possible
         return torch.from_numpy(awake & (screened > NEVER)).to(logits.device)
+
+
+def _among_best(logits: np.ndarray, count: int) -> np.ndarray:
+    return logits >= np.sort(logits)[..., -count:][..., :1]

@@ -96,11 +96,15 @@ class Tokenizer:
 
     def _ids(self, text: str) -> list[int]:
         """The text's word pieces, without [CLS] and [SEP]."""
-        return self._backend.encode(text, add_special_tokens=False).ids
+        return self._encode(text).ids
+
+    def _encode(self, text: str) -> Any:
+        """Half of a surrogate pair, as in an emoji that was cut short, is read as a question mark."""
+        return self._backend.encode(text.encode(errors="replace").decode(), add_special_tokens=False)
 
     def schema_text(self, text: str) -> Text:
         """A slot's or an intent's text, or a listed value. A very long one is cut short."""
-        encoded = self._backend.encode(text, add_special_tokens=False)
+        encoded = self._encode(text)
         ids = [self._opener, *encoded.ids[:_MOST_SCHEMA_TOKENS], self._separator]
         words = ["", *_words_at(text, encoded.offsets[:_MOST_SCHEMA_TOKENS]), ""]
         return Text(ids, [0] * len(ids), [0] * len(ids), words)
@@ -111,7 +115,7 @@ class Tokenizer:
         places: list[tuple[int, int, int] | None] = [None]
         for number, message in enumerate(messages):
             user_start = len(ids)
-            encoded = self._backend.encode(message, add_special_tokens=False)
+            encoded = self._encode(message)
             ids += [*encoded.ids, self._separator]
             words += [*_words_at(message, encoded.offsets), ""]
             places += [*((number, start, end) for start, end in encoded.offsets), None]

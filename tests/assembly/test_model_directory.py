@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import turnstate
-from turnstate.assembly.directory import SHIPPED
+from turnstate.assembly.directory import SHIPPED, open_model, renew_shipped_graphs, save_model
 from turnstate.assembly.weights import read_weights, write_weights
 
 
@@ -64,3 +64,13 @@ def test_the_shipped_model_is_small_and_holds_no_pickle():
     assert {path.suffix for path in files} == {".json", ".toml", ".safetensors", ".md", ".zip"}
     in_graphs = {name for path in files if path.suffix == ".zip" for name in zipfile.ZipFile(path).namelist()}
     assert in_graphs == {"graph.onnx", "signature.json"}
+
+
+def test_a_newly_saved_model_can_have_its_graphs_renewed_once_it_is_the_shipped_one(tmp_path, monkeypatch):
+    folder = shutil.copytree(SHIPPED, tmp_path / "shipped")
+    model, manifest = open_model(folder, turnstate.Registry())
+    save_model(model, folder, {"phases": manifest["phases"]}, {}, overwrite=True)
+    monkeypatch.setattr("turnstate.assembly.directory.SHIPPED", folder)
+    renew_shipped_graphs()
+    next((folder / "graphs").iterdir()).unlink()
+    assert turnstate.load(folder, fast=False).model.id == json.loads((folder / "manifest.json").read_text())["id"]

@@ -182,6 +182,15 @@ def write_graphs(folder: Path, registry: Registry) -> None:
         (folder / GRAPHS / name).write_bytes(graph.to_bytes())
 
 
+def renew_shipped_graphs() -> None:
+    """They change with the code, so unlike other models' they are no part of the shipped model's identity."""
+    manifest = read_manifest(SHIPPED)
+    hashes = {name: digest for name, digest in manifest["files"].items() if not name.startswith(f"{GRAPHS}/")}
+    if hashes != manifest["files"]:
+        _store_manifest(manifest | {"id": identity(hashes), "files": hashes}, SHIPPED)
+    write_graphs(SHIPPED, Registry())
+
+
 def _write_manifest(model: Model, folder: Path, provenance: dict[str, Any]) -> None:
     (folder / MANIFEST).unlink(missing_ok=True)
     names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
@@ -195,4 +204,8 @@ def _write_manifest(model: Model, folder: Path, provenance: dict[str, Any]) -> N
         "slots": [slot.id for slot in model.schema],
         "files": hashes,
     }
+    _store_manifest(manifest, folder)
+
+
+def _store_manifest(manifest: Mapping[str, Any], folder: Path) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")

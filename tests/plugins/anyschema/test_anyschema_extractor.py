@@ -12,6 +12,7 @@ from turnstate.kit import Intent, Wish
 from turnstate.research import outputs_of
 from turnstate_anyschema.inputs import History
 from turnstate_anyschema.outline import Outline, SlotOutline
+from turnstate_anyschema.screen import Shortlist
 
 RECIPE = Path(__file__).parents[3] / "benchmarks/recipes/any-schema.toml"
 
@@ -139,3 +140,18 @@ def test_a_misspelt_word_is_still_like_its_listed_value(case):
         return read.likenesses[0, :, 0, 0].max().item()
 
     assert likeness("pasport") > 0.7 > likeness("licence")
+
+
+def test_half_an_emoji_in_a_message_is_read_like_any_other_mark(eager):
+    tracker = eager.with_schema(guided_schema())
+    assert tracker.step(tracker.start(), assistant="where \ud83d ?", user="\ud83d north").state
+
+
+def test_the_shortlist_grows_with_doubt_only_so_far_and_leaves_no_likely_slot_out():
+    def run(slots):
+        logits = torch.tensor([[[*slots, 0.0]]])
+        return Shortlist(slots=2, least_logit=-4).awake(logits, len(slots))[0, 0, :-1].tolist()
+
+    assert run([-9.0, -5.0, -8.0, -6.0]) == [False, True, False, True]
+    assert run([-3.5, -2.0, -3.0, -2.5, -2.2, -9.0]) == [False, True, True, True, True, False]
+    assert run([1.0, 2.0, 3.0, 4.0, 5.0, -2.0]) == [True, True, True, True, True, False]
