@@ -26,6 +26,13 @@ def join() -> None:
         distributed.init_process_group("gloo", store=_store(), rank=RANK, world_size=COUNT)
 
 
+def leave() -> None:
+    """Wait for the others. `torchrun` kills them all if one fails on its way out, even while the first is saving."""
+    if COUNT > 1:
+        distributed.barrier()
+        distributed.destroy_process_group()
+
+
 def share_of(jobs: Sequence[_Job], name: str) -> Iterator[_Job]:
     """This process's jobs. Each takes the next when it is free, so none waits long for a slower one."""
     if COUNT == 1:

@@ -168,6 +168,7 @@ def main(name: str, *assignments: str) -> None:
     gc.freeze()
     gc.enable()
     run.train(minutes)
+    processes.leave()
 
 
 if __name__ == "__main__":
