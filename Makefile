@@ -6,7 +6,7 @@ TORCH ?= cpu
 TORCH_VERSION := 2.13.0
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test lint graphs
+.PHONY: demo test lint graphs any-schema
 
 demo: .venv/installed
 	$(BIN)/turnstate demo
@@ -23,6 +23,14 @@ lint: .venv/installed-dev
 # Export the shipped model's graphs again, after a change to a file that defines its networks.
 graphs: .venv/installed
 	$(BIN)/python -c 'from turnstate.assembly.directory import renew_shipped_graphs; renew_shipped_graphs()'
+
+# Trains the model that follows any schema, which takes many hours. docs/any-schema.md has the data that it needs.
+PROCESSES ?= 1
+any-schema: .venv/installed-dev
+	cd benchmarks && for run in first second; do \
+		../$(BIN)/torchrun --standalone --nproc-per-node $(PROCESSES) -m anyschema.train $$run || exit; \
+	done
+	cd benchmarks && ../$(BIN)/python -m anyschema.publish second ../any-schema-model
 
 .venv/created:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("turnstate needs Python 3.11 or later, and $(PYTHON) is %d.%d. Name a newer one, as in: make PYTHON=python3.12" % sys.version_info[:2])'
