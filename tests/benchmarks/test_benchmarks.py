@@ -40,6 +40,7 @@ def bench(monkeypatch, tmp_path, project):
     monkeypatch.setattr(stored, "RESULTS", tmp_path / "results")
     monkeypatch.setattr(stored, "DOCS", tmp_path)
     monkeypatch.setattr("turnstate_formats.chat.ChatLines.schema", lambda *_: read_schema(project / "schema.toml"))
+    forget_data()
     yield
     forget_data()
 

@@ -8,7 +8,7 @@ import torch
 from transformers import BertModel
 
 from anyschema import dev, episodes, schema_variation, text_variation, train
-from anyschema.mixture import written
+from anyschema.mixture import WRITTEN
 from turnstate_anyschema import inputs
 from turnstate_anyschema.pretrained import from_pretrained
 from turnstate_anyschema.queries import Awake
@@ -98,7 +98,7 @@ def test_a_value_never_starts_or_ends_within_a_word_or_a_number(untrained):
 
 
 def test_varied_conversations_still_say_what_their_labels_copy():
-    businesses = written("train")[:40]
+    businesses = [read_business(path) for path in sorted((WRITTEN / "train").glob("*.conv"))[:40]]
     pool, chance = text_variation.ValuePool(businesses), random.Random(0)
     copied = lost = swapped = 0
     for business in businesses:

@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import attrs
 import pytest
 import torch
@@ -58,11 +55,18 @@ def train(cache, project):
 
 
 @pytest.fixture(scope="module")
-def frozen(train, tiny_model, tiny_encoder):
+def own_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="module")
+def frozen(train, tiny_model, tiny_encoder, own_cache):
     teacher = "{steps = 400, epochs = 999, rate = 5e-3, warmup_steps = 20}"
     phases = f"phases={{teacher = {teacher}, sampled = {{steps = 10, epochs = 999}}}}"
     settings = [f"options.transformers.model={tiny_encoder}", "options.fpdsc-attention.width=32", phases]
-    return train("fpdsc-frozen-dual", "frozen", *settings, "training.precision=float32", parent=tiny_model)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TURNSTATE_CACHE", str(own_cache))
+        return train("fpdsc-frozen-dual", "frozen", *settings, "training.precision=float32", parent=tiny_model)
 
 
 @pytest.mark.parametrize(("bias", "source"), [(-1e4, 0), (1e4, 1)])
@@ -130,14 +134,14 @@ def test_values_come_from_the_labels_the_schema_and_the_database(build, tmp_path
     assert sorted(values["table-name"]) == ["New Inn", "blue door", "old mill", "paper crane", "red fox"]
 
 
-def test_both_phases_are_kept_and_the_frozen_encoder_is_cached_on_disk(frozen, tiny):
+def test_both_phases_are_kept_and_the_frozen_encoder_is_cached_on_disk(frozen, tiny, own_cache):
     final, first = (turnstate.load(folder) for folder in (frozen, frozen / "phases/teacher"))
     assert score_pairs(predict(first, DIALOGUES)).jga > 75
     assert final.rollout.model_id != first.rollout.model_id
     ours, parents = (tracker.model.components["transformers"] for tracker in (final, tiny))
     for network in (ours.network, ours.frozen):
         torch.testing.assert_close(network.state_dict(), parents.network.state_dict())
-    assert len(list(Path(os.environ["TURNSTATE_CACHE"], "encodings").iterdir())) == 1
+    assert len(list((own_cache / "encodings").iterdir())) == 1
 
 
 def test_gates_are_plotted_for_any_dialogue(frozen, project, tmp_path):
