@@ -52,6 +52,7 @@ def _phase(record: dict[str, Any]) -> dict[str, Any]:
         "minutes": round(record["processor_seconds"] / 60, 1),
         "corpora": record["data"],
         "settings": record["settings"],
+        "earlier": record.get("earlier", []),
         "dev": record["dev"][-1] if record["dev"] else {},
     }
 

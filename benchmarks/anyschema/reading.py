@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Iterator, Mapping
 from statistics import fmean
 
+import attrs
+
 from anyschema.labelled import dialogues_of, schema_of
 from anyschema.mixture import written
 from anyschema.schema_variation import reworded
@@ -23,6 +25,7 @@ def _values_follow(tracker: Tracker, business: Business) -> Iterator[bool]:
     if pair is None:
         return
     one, other = pair
+    business = attrs.evolve(business, intents={})  # an intent's list of slots would also tell the two apart
     names = {one.name: "field_1", other.name: "field_2"}
     swapped = {one.name: other.description, other.name: one.description}
     states = (_last_states(tracker, reworded(business, names, wording)) for wording in ({}, swapped))

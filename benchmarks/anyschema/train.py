@@ -95,7 +95,14 @@ class Run:
             self.average.load_state_dict(saved["average"])
             self.optimizer.load_state_dict(saved["optimizer"])
             self.record = saved["record"]
-        self.record |= {"settings": attrs.asdict(settings), "data": self.mixture.counts()}
+        self._note({"settings": json.loads(json.dumps(attrs.asdict(settings))), "data": self.mixture.counts()})
+
+    def _note(self, conditions: dict[str, Any]) -> None:
+        """Record the settings and the data. A run that is taken up with others keeps a note of the former ones."""
+        former = {name: self.record.get(name, now) for name, now in conditions.items()}
+        if former != conditions:
+            self.record.setdefault("earlier", []).append({"until_step": self.record["step"], **former})
+        self.record |= conditions
 
     def train(self, minutes: float) -> None:
         """Go on to the last step, or for this long."""
