@@ -28,7 +28,7 @@ _GUIDED_DIALOGUES = 200
 
 
 @torch.no_grad()
-def track(network: Network, tokenizer: Tokenizer, business: Business, least_odds: float = 1.0) -> list[list[Past]]:
+def track(network: Network, tokenizer: Tokenizer, business: Business) -> list[list[Past]]:
     """The state after each turn of each conversation."""
     outline = outline_of(business)
     histories = [history_of(conversation, tokenizer) for conversation in business.conversations]
@@ -45,7 +45,7 @@ def track(network: Network, tokenizer: Tokenizer, business: Business, least_odds
         scores = network(schema.queries, schema.heads, history, state, awake)
         steps: dict[int, list[Step]] = defaultdict(list)
         for (row, _, slot), possible in decoding.find(network, scores, outline, active, pasts).items():
-            steps[row] += [edit.step for edit in decoding.choose(outline.slots[slot], possible, least_odds)]
+            steps[row] += [edit.step for edit in decoding.choose(outline.slots[slot], possible)]
         for row, intent in enumerate(scores.intents[:, 0].argmax(-1).tolist()):
             states[going[row]].append(
                 pasts[row][0].after(steps[row], intent if intent < len(outline.intents) else None)
@@ -97,19 +97,19 @@ class Dev:
         for record in random.Random(0).sample(list(guided.dialogues(data, "dev")), _GUIDED_DIALOGUES):
             self._guided[tuple(sorted(record["services"]))].append(record)
 
-    def scores(self, network: Network, tokenizer: Tokenizer, least_odds: float = 1.0) -> dict[str, float]:
+    def scores(self, network: Network, tokenizer: Tokenizer) -> dict[str, float]:
         """In per cent. `turn` and each kind of talk count the turns that put no slot wrong that was right before."""
         results: dict[str, list[float]] = defaultdict(list)
         for business in self.written:
-            for name, result in self._written(business, track(network, tokenizer, business, least_odds)):
+            for name, result in self._written(business, track(network, tokenizer, business)):
                 results[name].append(result)
         for business in self._multiwoz:
-            for name, result in self._written(business, track(network, tokenizer, business, least_odds)):
+            for name, result in self._written(business, track(network, tokenizer, business)):
                 if name != "intent":
                     results[f"multiwoz.{name}"].append(result)
         for services, records in self._guided.items():
             business = guided.business(self._schema, services, [guided.conversation(record) for record in records])
-            for record, states in zip(records, track(network, tokenizer, business, least_odds), strict=True):
+            for record, states in zip(records, track(network, tokenizer, business), strict=True):
                 for name, result in self._frames(business, guided.frames(record), states):
                     results[name].append(result)
         return {name: round(100 * fmean(each), 1) for name, each in sorted(results.items())}

@@ -16,6 +16,9 @@ from turnstate_augment.written.business import Business, Change, Conversation, L
 _MISSED = 0.03
 """The share of values that the state is made to miss for one turn, so that the model learns to catch up."""
 
+_MISTAKEN = 0.06
+"""The share of turns that are told a wrong previous intent, as they will be in use, so that no slot hangs on it."""
+
 
 def outline_of(business: Business) -> Outline:
     slots = tuple(SlotOutline(**attrs.asdict(field)) for field in business.fields.values())
@@ -38,7 +41,7 @@ def history_of(conversation: Conversation, tokenizer: Tokenizer) -> History:
 
 
 def gold_of(conversation: Conversation, outline: Outline, chance: random.Random | None = None) -> list[GoldTurn]:
-    """With `chance`, a few values reach the state a turn late."""
+    """With `chance`, a few values reach the state a turn late, and a few previous intents are wrong."""
     slots = {slot.name: number for number, slot in enumerate(outline.slots)}
     intents = {intent.name: number for number, intent in enumerate(outline.intents)}
     past, turns = Past(), []
@@ -53,7 +56,10 @@ def gold_of(conversation: Conversation, outline: Outline, chance: random.Random 
         touched = [gold.step.slot for gold in steps]
         caught_up = [gold for gold in late if gold.step.slot not in touched]
         intent = past.intent if line.intent is None else intents.get(line.intent)
-        turns.append(GoldTurn(past, [*caught_up, *steps], intent))
+        told = past
+        if chance and past.turn and chance.random() < _MISTAKEN:
+            told = attrs.evolve(past, intent=chance.choice([*intents.values(), None]))
+        turns.append(GoldTurn(told, [*caught_up, *steps], intent))
         can_miss = [gold for gold in steps if gold.step.operation == "set" and touched.count(gold.step.slot) == 1]
         late = [gold for gold in can_miss if chance and chance.random() < _MISSED]
         past = past.after([gold.step for gold in turns[-1].steps if gold not in late], intent)

@@ -36,16 +36,20 @@ def _size(conversation: Conversation) -> int:
 class _Corpus:
     businesses: Sequence[Business]
     """Each has its conversations from the shortest to the longest."""
+    weights: Sequence[int]
+    """A business is drawn by its number of messages."""
     pool: text_variation.ValuePool
 
     @classmethod
     def of(cls, businesses: Sequence[Business]) -> "_Corpus":
         in_order = [attrs.evolve(b, conversations=tuple(sorted(b.conversations, key=_size))) for b in businesses]
-        return cls(in_order, text_variation.ValuePool(businesses))
+        return cls(
+            in_order, [sum(map(len, each.conversations)) for each in in_order], text_variation.ValuePool(businesses)
+        )
 
     def draw(self, count: int, chance: random.Random) -> Business:
         """A business with a few of its conversations. They are of like length, so that little is padding."""
-        (business,) = chance.choices(self.businesses, [len(each.conversations) for each in self.businesses])
+        (business,) = chance.choices(self.businesses, self.weights)
         total = len(business.conversations)
         if total > 100 * count:
             middle = chance.randrange(total)
@@ -85,7 +89,7 @@ class Mixture:
             "snips": utterances.snips(data),
             "seal_tools": utterances.seal_tools(data),
         }
-        if settings.shares.get("multiwoz"):
+        if settings.has_multiwoz:
             corpora["multiwoz"] = [multiwoz.training_business()]
             corpora["written_multiwoz"] = [attrs.evolve(business, intents={}) for business in written("multiwoz")]
         self._corpora = {name: _Corpus.of(businesses) for name, businesses in corpora.items()}

@@ -10,6 +10,7 @@ from turnstate_augment.written.business import Business, Change, Field
 from turnstate_augment.written.checks import mentions
 
 _BOOLEANS = (("yes", "no"), ("true", "false"), ("True", "False"), ("Yes", "No"))
+_LISTED = 0.12
 _BLANK_NAMES = ("field", "slot", "param", "x", "arg", "input", "value", "q")
 
 
@@ -102,7 +103,7 @@ def with_other_slots(business: Business, strangers: Sequence[Field], chance: ran
 
 
 def with_other_kinds(business: Business, chance: random.Random) -> Business:
-    """Slots as another builder would declare them: a list left open, a date as text, `true` for `yes`."""
+    """Slots as another builder would declare them: a list left open or closed, a date as text, `true` for `yes`."""
     fields, respelt = {}, {}
     for name, field in business.fields.items():
         changes = [change for change in changes_of(business) if change.slot == name and change.words]
@@ -113,6 +114,9 @@ def with_other_kinds(business: Business, chance: random.Random) -> Business:
             field = attrs.evolve(field, values=(yes, no))
         elif chance.random() < 0.15:
             field = _other_kind(field, changes, business)
+        elif chance.random() < _LISTED and (listed := _as_listed(field, changes, chance)):
+            respelt[name] = listed
+            field = attrs.evolve(field, kind="category", values=tuple(dict.fromkeys(listed.values())))
         fields[name] = field
 
     def respell(change: Change) -> Change:
@@ -133,6 +137,21 @@ def _other_kind(field: Field, changes: Sequence[Change], business: Business) -> 
     if field.kind == "text" and (kind := re.search(r"(?:^|[-_])(date|time)(?:_|$)", field.name)):
         return attrs.evolve(field, kind=kind[1])
     return field
+
+
+def _as_listed(field: Field, changes: Sequence[Change], chance: random.Random) -> dict[str, str]:
+    """The listed value for each of an open slot's values, and a few more numbers. Empty if none would be listed."""
+    values = sorted({change.value for change in changes})
+    if field.values or not values or any(change.operation in ("min", "max") for change in changes):
+        return {}
+    if field.kind == "number" and all(value.isdigit() and int(value) < 200 for value in values):
+        return {value: value for value in [*values, *map(str, chance.sample(range(1, 20), 3))]}
+    words = [word for value in values for word in value.lower().split()]
+    is_short = len(words) <= 3 * len(values) and not any(character.isdigit() for character in "".join(words))
+    # Values that share a word may be one thing in two wordings.
+    if field.kind == "text" and is_short and len(set(words)) == len(words) and len(values) > 2:
+        return {value: value for value in values}
+    return {}
 
 
 def _always_said(slot: str, business: Business) -> bool:

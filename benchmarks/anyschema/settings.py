@@ -38,3 +38,7 @@ class Settings:
     check_every: int = 250
     """Steps between two scores on dev."""
     seed: int = 0
+
+    @property
+    def has_multiwoz(self) -> bool:
+        return bool(self.shares.get("multiwoz"))

@@ -82,11 +82,11 @@ class Run:
         torch.manual_seed(settings.seed)
         self.name, self.settings, self.path = name, settings, run_folder(name) / _CHECKPOINT
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.mixture, self.dev = Mixture(data, settings), Dev(data, with_multiwoz="multiwoz" in settings.shares)
+        self.mixture, self.dev = Mixture(data, settings), Dev(data, settings.has_multiwoz)
         self.network, self.tokenizer = (
             open_run(settings.start) if settings.start else from_pretrained(settings.encoder, settings.query_layers)
         )
-        self.average = copy.deepcopy(self.network.to(self.device))
+        self.average = copy.deepcopy(self.network.to(self.device).train()).eval()
         self.optimizer = Optimizers(self.network, settings)
         self.record: dict[str, Any] = {"step": 0, "turns": 0, "processor_seconds": 0, "dev": []}
         if self.path.exists():

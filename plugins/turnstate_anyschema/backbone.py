@@ -17,6 +17,7 @@ NEVER = -1e4
 """The logit of what cannot be."""
 
 _ROW_TOKENS = 64
+_DROPOUT = 0.1
 
 
 class Encoded(NamedTuple):
@@ -59,11 +60,12 @@ class Layer(nn.Module):
         self.expand = nn.Linear(width, sizes.intermediate_size)
         self.contract = nn.Linear(sizes.intermediate_size, width)
         self.attention_norm, self.norm = (nn.LayerNorm(width, sizes.layer_norm_eps) for _ in range(2))
+        self.dropout = nn.Dropout(_DROPOUT)
 
     def forward(self, states: Tensor, attended: Tensor) -> Tensor:
         """What follows attention: the output projection and the feed-forward block."""
-        mixed = self.attention_norm(states + self.output(attended))
-        return self.norm(mixed + self.contract(functional.gelu(self.expand(mixed))))
+        mixed = self.attention_norm(states + self.dropout(self.output(attended)))
+        return self.norm(mixed + self.dropout(self.contract(functional.gelu(self.expand(mixed)))))
 
 
 class Backbone(nn.Module):

@@ -104,11 +104,11 @@ def _merged(slot: SlotOutline, routes: Iterable[Found]) -> list[Found]:
     return sorted(edits.values(), key=lambda edit: -edit.odds)
 
 
-def choose(slot: SlotOutline, possible: Sequence[Found], least_odds: float = 1.0) -> list[Found]:
+def choose(slot: SlotOutline, possible: Sequence[Found]) -> list[Found]:
     """The edits to make to one slot, in their order: those likelier than not, unless a likelier one rules them out."""
     chosen: list[Found] = []
     for edit in possible:
-        if edit.odds > least_odds and not any(conflict(slot, edit, other) for other in chosen):
+        if edit.odds > 1 and not any(conflict(slot, edit, other) for other in chosen):
             chosen.append(edit)
     return sorted(chosen, key=lambda edit: (_ORDER.index(edit.step.operation), edit.tokens or (0, 0)))
 

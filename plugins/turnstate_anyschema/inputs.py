@@ -1,6 +1,7 @@
 """The tensors that the network reads: those of the schema, of the turns' tokens, and of the state before each turn."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -56,6 +57,8 @@ class SchemaTokens(NamedTuple):
     entry_mask: Tensor
     entry_pieces: Pieces
     """The blank entry has none."""
+    entry_piece_weights: Tensor
+    """(entries, most pieces): one over the number of its slot's texts that have the piece."""
     entry_slots: Tensor
     """(entries,)"""
     listed: Tensor
@@ -186,6 +189,7 @@ def schema_tokens(
         entries=encoded.final.index_select(0, entry_tokens.flatten()).unflatten(0, entry_tokens.shape),
         entry_mask=_mask(entry_places, device),
         entry_pieces=_pieces([*entry_places[:-1], []], piece_at, encoded.words),
+        entry_piece_weights=_piece_weights(outline, texts).to(device),
         entry_slots=entry_slots,
         listed=listed,
         operations=torch.tensor(operations, device=device),
@@ -200,6 +204,16 @@ def _pieces(texts: Sequence[Sequence[int]], piece_at: Mapping[int, tuple[int, st
     vectors = torch.nn.functional.pad(words[list(place_of.values())], (0, 0, 1, 0))
     of_texts = padded([[numbers[piece_at[place]] for place in text] for text in texts], words.device)
     return Pieces(vectors[:, :-SPELLING_WIDTH].contiguous(), vectors[:, -SPELLING_WIDTH:].contiguous(), of_texts)
+
+
+def _piece_weights(outline: Outline, texts: Mapping[str, Text]) -> Tensor:
+    """Beside "city bike" and "cargo bike", or in a slot named "bike", that word does not tell which value is meant."""
+    weights = []
+    for slot, (first, end) in enumerate(itertools.pairwise(outline.first_entries)):
+        values = [texts[value].ids[1:-1] or texts[value].ids for value in outline.value_texts[first:end]]
+        counts = Counter(piece for text in [*values, texts[outline.query_texts[slot]].ids] for piece in set(text))
+        weights += [[counts[piece] for piece in value] for value in values]
+    return 1 / padded([*weights, []], torch.device("cpu"), filler=1)
 
 
 def entry_tables(outline: Outline, device: torch.device) -> tuple[Tensor, Tensor]:

@@ -23,6 +23,11 @@ from turnstate_anyschema.matching import LIKENESSES, masked_mean
 
 TOKEN_FEATURES = HELD_MARKS + LIKENESSES
 
+_GIST_BUCKETS = ((0, 0), (1, 1), (2, 3))
+"""The user's message, the assistant's before it, and the turn before those: the first and last bucket of each."""
+
+_GIST_SHARPNESS = 10.0
+
 BIAS_SCALE = 8.0
 """Biases are stored divided by this, so that they can move by several units at the learning rate of the rest."""
 
@@ -52,6 +57,8 @@ class QuerySchema(NamedTuple):
     """(queries, tokens): it hides the padding."""
     peer_bias: Tensor
     """(heads, 1, queries, queries)"""
+    same_kind: Tensor
+    """(queries, queries): one or zero."""
 
 
 class Awake(NamedTuple):
@@ -92,6 +99,7 @@ class Queries(nn.Module):
         self.traits = small_linear(QUERY_TRAITS, width, 0.01)
         self.flags = small_linear(STATE_FLAGS, width, 0.01)
         self.held = small_linear(width, width)
+        self.gist = small_linear(2 * len(_GIST_BUCKETS) * LIKENESSES, width)
 
         slopes = torch.linspace(0.5, 3.0, heads)[:, None]
         self.by_distance = nn.Parameter((1 - slopes * torch.arange(OUT_OF_WINDOW) / 2).clamp_min(-8) / BIAS_SCALE)
@@ -114,6 +122,7 @@ class Queries(nn.Module):
             keys_values=by_layer_and_head(schema.texts.keys_values, self.heads, own_text.shape[-1]).unbind(),
             text_bias=~schema.text_mask * NEVER,
             peer_bias=peer_bias[:, None].contiguous(),
+            same_kind=schema.relations[..., 1].contiguous(),
         )
 
     def forward(
@@ -128,6 +137,7 @@ class Queries(nn.Module):
         """(batch, turns, queries, width). `features` is (batch, turns, queries, tokens, TOKEN_FEATURES)."""
         states = awake.packed(schema.described + BIAS_SCALE * self.flags(state.flags))
         states = states + self.held(functional.normalize(awake.packed(state.held_words), dim=-1))
+        states = states + BIAS_SCALE * self.gist(awake.packed(_gist(schema, history, state.buckets, awake.mask)))
         precision = history.keys_values[0].dtype
 
         distances = functional.pad(BIAS_SCALE * self.by_distance, (0, 1), value=NEVER)
@@ -163,6 +173,21 @@ class Queries(nn.Module):
     def _by_head(self, vectors: Tensor) -> Tensor:
         """(batch, heads, turns, queries, head width)"""
         return vectors.unflatten(-1, (self.heads, -1)).permute(0, 3, 1, 2, 4).contiguous()
+
+
+def _gist(schema: QuerySchema, history: HistoryInput, buckets: Tensor, awake: Tensor) -> Tensor:
+    """(batch, turns, queries, features): how like each query the latest messages are, also against its kind's best.
+
+    Attention leads a query to the tokens that are like it, but does not tell it how like they were.
+    """
+    is_in = torch.stack([(buckets >= first) & (buckets <= last) for first, last in _GIST_BUCKETS], 2)
+    raised = (_GIST_SHARPNESS * history.likenesses.relu()).exp() - 1
+    summed = is_in.flatten(1, 2).to(raised.dtype) @ raised.flatten(2)
+    highest = (summed + 1).log() / _GIST_SHARPNESS  # a soft maximum over each message's tokens
+    by_query = highest.unflatten(1, is_in.shape[1:3]).unflatten(3, (-1, LIKENESSES)).transpose(2, 3).flatten(3)
+    is_rival = schema.same_kind * awake[:, :, None]
+    best_of_kind = (by_query.detach()[:, :, None] * is_rival[..., None]).amax(3)
+    return torch.cat([by_query, by_query - best_of_kind], -1)
 
 
 def _by_query(vectors: Tensor, matrices: Tensor) -> Tensor:

@@ -32,6 +32,7 @@ class SelectionInput(NamedTuple):
             keys_values=tuple(each.index_select(0, self.queries) for each in whole.keys_values),
             text_bias=whole.text_bias.index_select(0, self.queries),
             peer_bias=whole.peer_bias.index_select(2, self.queries).index_select(3, self.queries),
+            same_kind=whole.same_kind.index_select(0, self.queries).index_select(1, self.queries),
         )
 
     def of_heads(self, whole: HeadSchema) -> HeadSchema:
