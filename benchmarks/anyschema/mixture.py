@@ -16,8 +16,11 @@ from turnstate_augment.written.notation import read_business
 
 WRITTEN = Path(turnstate_augment.written.__file__).parent
 
-_CONVERSATIONS_IN_EPISODE = {"written": 6, "guided": 2, "multiwoz": 4, "written_multiwoz": 8}
+_CONVERSATIONS_IN_EPISODE = {"guided": 2, "multiwoz": 5, "written_multiwoz": 8}
 _REQUESTS_IN_EPISODE = 10
+_MOST_WRITTEN_MESSAGES = 80
+"""Written conversations have from one message to twenty, so an episode of them is measured in messages."""
+
 _OWN_SCHEMA_KEPT = 0.75
 """The share of episodes on MultiWOZ's slots that are not varied, since the model is scored on that very schema."""
 
@@ -43,23 +46,22 @@ class _Corpus:
     @classmethod
     def of(cls, businesses: Sequence[Business]) -> "_Corpus":
         in_order = [attrs.evolve(b, conversations=tuple(sorted(b.conversations, key=_size))) for b in businesses]
-        return cls(
-            in_order, [sum(map(len, each.conversations)) for each in in_order], text_variation.ValuePool(businesses)
-        )
+        return cls(in_order, list(map(_messages, in_order)), text_variation.ValuePool(businesses))
 
-    def draw(self, count: int, chance: random.Random) -> Business:
-        """A business with a few of its conversations. They are of like length, so that little is padding."""
-        (business,) = chance.choices(self.businesses, self.weights)
-        total = len(business.conversations)
-        if total > 100 * count:
-            middle = chance.randrange(total)
-            near = business.conversations[max(0, middle - total // 10) : middle + total // 10]
-            return attrs.evolve(business, conversations=tuple(chance.sample(near, count)))
-        parts = math.ceil(total / count)
-        part = chance.randrange(parts)
-        return attrs.evolve(
-            business, conversations=business.conversations[total * part // parts : total * (part + 1) // parts]
-        )
+
+def _messages(business: Business) -> int:
+    return sum(map(len, business.conversations))
+
+
+def _some(conversations: tuple[Conversation, ...], count: int, chance: random.Random) -> tuple[Conversation, ...]:
+    """At most this many of conversations that are in order of length. They are alike, so that little is padding."""
+    total = len(conversations)
+    if total > 100 * count:
+        middle = chance.randrange(total)
+        return tuple(chance.sample(conversations[max(0, middle - total // 10) : middle + total // 10], count))
+    parts = math.ceil(total / count)
+    part = chance.randrange(parts)
+    return conversations[total * part // parts : total * (part + 1) // parts]
 
 
 @attrs.frozen
@@ -108,8 +110,13 @@ class Mixture:
 
     def draw(self, chance: random.Random) -> Episode:
         (name,) = chance.choices(list(self.settings.shares), list(self.settings.shares.values()))
-        count = _CONVERSATIONS_IN_EPISODE.get(name, _REQUESTS_IN_EPISODE)
-        return Episode(name, self._corpora[name].draw(count, chance))
+        corpus = self._corpora[name]
+        (business,) = chance.choices(corpus.businesses, corpus.weights)
+        if name == "written":
+            count = math.ceil(len(business.conversations) / math.ceil(_messages(business) / _MOST_WRITTEN_MESSAGES))
+        else:
+            count = _CONVERSATIONS_IN_EPISODE.get(name, _REQUESTS_IN_EPISODE)
+        return Episode(name, attrs.evolve(business, conversations=_some(business.conversations, count, chance)))
 
     def varied(self, episode: Episode, chance: random.Random) -> Business:
         """The episode with other values, slots and wordings."""

@@ -38,4 +38,4 @@ def open_run(name: str) -> tuple[Network, Tokenizer]:
     settings = cattrs.structure(read_record(name)["settings"], Settings)
     network, tokenizer = from_pretrained(settings.encoder, settings.query_layers)
     network.load_state_dict(network.state_dict() | load_file(run_folder(name) / _WEIGHTS))
-    return network.eval(), tokenizer
+    return network, tokenizer

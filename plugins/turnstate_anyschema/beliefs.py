@@ -6,12 +6,10 @@ import torch
 
 from turnstate import Edit, Evidence, Slot
 from turnstate.kit import DONTCARE, Span
-from turnstate.stages import CLEAR, KEEP, Candidates, Context, Proposal
+from turnstate.stages import CLEAR, KEEP, Candidates, Cell, Context, Proposal
 from turnstate_anyschema.decoding import Found, choose, conflict
 from turnstate_anyschema.outline import Outline
 from turnstate_anyschema.window import Window
-
-Cell = tuple[int, int, int]
 
 
 def candidates_and_edits(

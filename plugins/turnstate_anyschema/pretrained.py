@@ -39,7 +39,7 @@ def from_pretrained(name: str, query_layers: int) -> tuple[Network, Tokenizer]:
     network.backbone.load_state_dict({"shapes.weight": network.backbone.shapes.weight, **weights})
     for projection, layer in zip(network.queries.projections, network.query_layers, strict=True):
         projection.load_state_dict(layer.query.state_dict())
-    return network, Tokenizer(tokenizer.backend_tokenizer)
+    return network.eval(), Tokenizer(tokenizer.backend_tokenizer)
 
 
 def _our_name(name: str) -> str:

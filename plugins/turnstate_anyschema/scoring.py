@@ -8,9 +8,8 @@ from torch import Tensor
 
 from turnstate import IntentChoice
 from turnstate.kit import Turn
-from turnstate.stages import Context, Memory, pause
+from turnstate.stages import Cell, Context, Memory, pause
 from turnstate_anyschema import decoding
-from turnstate_anyschema.beliefs import Cell
 from turnstate_anyschema.decoding import Found
 from turnstate_anyschema.heads import Scores
 from turnstate_anyschema.inputs import History, HistoryInput, state_flags, state_input

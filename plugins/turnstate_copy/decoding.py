@@ -10,8 +10,8 @@ from torch import Tensor
 
 from turnstate import Evidence, Rejection, Slot
 from turnstate.kit import DONTCARE, Span, in_database, parse_number
-from turnstate.stages import FIRST_VALUE, KEEP, Candidates, Context, Proposal
-from turnstate_copy.routes import Cell, Route, first_columns
+from turnstate.stages import FIRST_VALUE, KEEP, Candidates, Cell, Context, Proposal
+from turnstate_copy.routes import Route, first_columns
 from turnstate_copy.window import Passage, passage_of
 
 

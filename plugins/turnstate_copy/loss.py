@@ -7,9 +7,9 @@ from torch import Tensor
 
 from turnstate import Slot
 from turnstate.kit import DONTCARE, State, closest_run, squash
-from turnstate.stages import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Context, Gold
+from turnstate.stages import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Cell, Context, Gold
 from turnstate_copy.layers import NEVER
-from turnstate_copy.routes import Cell, Route, Routes, first_columns
+from turnstate_copy.routes import Route, Routes, first_columns
 from turnstate_copy.slots import may_copy
 from turnstate_copy.window import Passage
 

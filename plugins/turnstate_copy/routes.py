@@ -11,7 +11,7 @@ from torch import Tensor
 
 from turnstate import Schema
 from turnstate.kit import MAX_WORDS
-from turnstate.stages import FIRST_VALUE, KEEP
+from turnstate.stages import FIRST_VALUE, KEEP, Cell
 from turnstate_copy.network import CopyNetwork, SlotScores, SpanInput
 from turnstate_copy.window import Window
 
@@ -21,8 +21,6 @@ _LEAST_LOG_PROB = math.log(2e-3)
 _MOST_ROUTES = 8
 """Of one slot in one turn, before spans are told apart by length."""
 
-Cell = tuple[int, int, int]
-"""A dialogue, a turn and a slot."""
 
 Place = tuple[int, int, int, int]
 """A cell and a column."""

@@ -17,6 +17,7 @@ from turnstate.stages import (
     KEEP,
     Belief,
     Candidates,
+    Cell,
     Context,
     Fuser,
     Gold,
@@ -31,8 +32,6 @@ from turnstate_fpdsc.values import candidate_values, save_values
 _NEVER = -1e9
 _MOST_PROPOSALS = 4
 _LEAST_PROBABILITY = 2e-3
-
-Cell = tuple[int, int, int]
 
 
 @attrs.frozen(kw_only=True)

@@ -16,11 +16,11 @@ from torch import Tensor
 
 from turnstate import Database, Edit, Schema, TurnstateError
 from turnstate.kit import Findings, Wish, read_document
-from turnstate.stages import FIRST_VALUE, KEEP, Belief, Candidates, Context, Memory, Reasoner, Setup
+from turnstate.stages import FIRST_VALUE, KEEP, Belief, Candidates, Cell, Context, Memory, Reasoner, Setup
 from turnstate_graph.graph import EntityGraph, Node
 from turnstate_graph.mapping import Mapper
 from turnstate_graph.proposals import EARLIER_TURNS, Mention, Proposer
-from turnstate_graph.widening import Cell, RowNames, Widening
+from turnstate_graph.widening import RowNames, Widening
 from turnstate_tables import completion
 from turnstate_tables.matching import TableIndex
 from turnstate_tables.names import Names

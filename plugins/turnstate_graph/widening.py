@@ -8,11 +8,9 @@ import attrs
 import torch
 
 from turnstate import Edit, Evidence, Slot
-from turnstate.stages import FIRST_VALUE, KEEP, Candidates, Context, Memory, Proposal
+from turnstate.stages import FIRST_VALUE, KEEP, Candidates, Cell, Context, Memory, Proposal
 from turnstate_graph.mapping import Mapper
 from turnstate_graph.proposals import EARLIER_TURNS, Mention, Proposer
-
-Cell = tuple[int, int, int]
 
 RowNames = dict[tuple[Cell, int], str]
 """By cell and column: the row's name that a partial or misspelt candidate will become if it is chosen."""

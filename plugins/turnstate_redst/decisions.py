@@ -9,10 +9,7 @@ from torch import Tensor
 
 from turnstate import Edit
 from turnstate.kit import Label
-from turnstate.stages import Context, Gold
-
-Cell = tuple[int, int, int]
-"""(dialogue, turn, slot)"""
+from turnstate.stages import Cell, Context, Gold
 
 IMPOSSIBLE = -1e9
 """The logit of a choice that a cell lacks."""

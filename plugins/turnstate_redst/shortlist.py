@@ -9,8 +9,8 @@ import attrs
 
 from turnstate import Evidence, Slot
 from turnstate.kit import Turn, squash, value_key, words_of
-from turnstate.stages import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Belief, Context, Memory
-from turnstate_redst.decisions import FLOOR, Cell, Choice
+from turnstate.stages import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Belief, Cell, Context, Memory
+from turnstate_redst.decisions import FLOOR, Choice
 
 EARLIER_TURNS = 3
 """How far back a value is looked for in the text."""

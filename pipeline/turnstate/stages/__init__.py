@@ -1,7 +1,7 @@
 """What a component's author needs. Importing this package imports torch."""
 
 from turnstate.runtime import Deferred, Weights, hot
-from turnstate.stages.belief import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Belief, Candidates, Proposal
+from turnstate.stages.belief import CLEAR, DONT_CARE, FIRST_VALUE, KEEP, Belief, Candidates, Cell, Proposal
 from turnstate.stages.component import Component, Gold, Memory, Setup
 from turnstate.stages.context import Context
 from turnstate.stages.encoder import Encoder
@@ -20,6 +20,7 @@ __all__ = [
     "KEEP",
     "Belief",
     "Candidates",
+    "Cell",
     "Component",
     "Context",
     "Deferred",

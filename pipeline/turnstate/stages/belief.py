@@ -28,7 +28,7 @@ FIRST_VALUE = 3
 """The column of `Candidates.log_probs` for a slot's first proposal. Its other proposals follow."""
 
 Cell = tuple[int, int, int]
-"""(dialogue, turn, slot)"""
+"""One slot of one turn in a batch: (dialogue, turn, slot)."""
 
 _NEVER = 1e-30
 

@@ -10,6 +10,7 @@ from transformers import BertModel
 from anyschema import dev, episodes, schema_variation, text_variation, train
 from anyschema.mixture import WRITTEN
 from turnstate_anyschema import inputs
+from turnstate_anyschema.outline import Outline, SlotOutline
 from turnstate_anyschema.pretrained import from_pretrained
 from turnstate_anyschema.queries import Awake
 from turnstate_anyschema.screen import Shortlist
@@ -119,6 +120,24 @@ def test_varied_conversations_still_say_what_their_labels_copy():
                 lost += not (change.words in field.values or any(mentions(change.words, x.text) for x in conversation))
     assert swapped > copied / 20
     assert lost < copied / 500
+
+
+def test_an_open_slot_that_is_given_a_list_lists_every_labelled_value():
+    chance, closed = random.Random(0), 0
+    for business in map(read_business, sorted((WRITTEN / "train").glob("*.conv"))[:40]):
+        varied = schema_variation.with_other_kinds(business, chance)
+        for change in schema_variation.changes_of(varied):
+            field = varied.fields[change.slot]
+            if change.words and field.kind == "category":
+                assert change.words in field.values
+                closed += business.fields[change.slot].kind != "category"
+    assert closed
+
+
+def test_a_word_that_several_of_a_slots_texts_share_weighs_less(untrained):
+    slot = SlotOutline(name="x", kind="category", values=("a x", "b x"))
+    matcher = untrained[0].read_schema(untrained[1], Outline((slot,))).matcher
+    assert matcher.entry_piece_weights[0].tolist() == pytest.approx([1, 1 / 3])
 
 
 def test_the_backbone_computes_what_the_pretrained_encoder_does(tiny_encoder):

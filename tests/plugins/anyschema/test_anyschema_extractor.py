@@ -98,6 +98,9 @@ def test_running_the_shortlisted_slots_alone_gives_what_masking_the_others_does(
             weight += 0.05 * torch.randn_like(weight)  # many start at zero, and would hide a fault
         extractor.network.heads.of_token.bias[1] = 8
         extractor.network.screen.judge.bias[0] = -30
+        # A slot that changed in the turn before sleeps, so that turns wake different slots.
+        extractor.network.screen.of_turn.weight[0, 8] = 50
+        extractor.network.screen.judge.weight[0, 0] = -1
     tracker = Tracker(model).with_schema(large_schema())
 
     def turns():
