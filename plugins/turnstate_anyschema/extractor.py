@@ -61,6 +61,7 @@ class AnySchemaExtractor(Extractor):
         else:
             self.network, self.tokenizer = from_pretrained(options.model, options.query_layers)
         self.network.heads.intent.requires_grad_(False)  # a dialogue's labels name no intent
+        self._unlabelled = setup.unlabelled
         self.width = self.network.backbone.width
         self._schemas_read: WeakKeyDictionary[Schema, tuple[Outline, SchemaInput]] = WeakKeyDictionary()
         self.register_load_state_dict_post_hook(lambda module, _: module._schemas_read.clear())
@@ -99,9 +100,11 @@ class AnySchemaExtractor(Extractor):
         (whole,) = output.extras[self.name]
         outline, histories = whole.selection.whole, whole.histories
         turns = [list(_gold_turns(*parts, context)) for parts in zip(whole.windows, whole.pasts, gold, strict=True)]
-        edits, _ = loss(self.network, whole.scores, outline, histories, turns)
+        # From labels that never fill a slot, the network would learn never to fill it.
+        untaught = [number for number, slot in enumerate(outline.slots) if slot.name in self._unlabelled]
+        edits, _ = loss(self.network, whole.scores, outline, histories, turns, untaught)
         # A dialogue's labels name no intent, so the first look learns of the slots alone.
-        slots = slice(len(outline.slots))
+        slots = [number for number in range(len(outline.slots)) if number not in untaught]
         needed = needed_queries(outline, histories, turns)[..., slots]
         is_labelled = pad_sequence([torch.tensor([turn is not None for turn in each]) for each in turns], True)
         return edits + screen_loss(whole.first_look[..., slots][is_labelled], needed[is_labelled])

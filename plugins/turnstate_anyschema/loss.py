@@ -106,8 +106,12 @@ def loss(
     outline: Outline,
     histories: Sequence[History],
     gold: Sequence[Sequence[GoldTurn | None]],
+    untaught: Sequence[int] = (),
 ) -> tuple[Tensor, Tensor]:
-    """The loss of the edits and that of the intents, each summed over the turns. A turn without a label is None."""
+    """The loss of the edits and that of the intents, each summed over the turns.
+
+    A turn without a label is None. The edits of the `untaught` slots cost nothing.
+    """
     device = scores.routes.device
     layout = RouteLayout(len(outline.slots), outline.most_listed, scores.tokens.shape[1])
     counted = torch.zeros(scores.routes.shape[:3])
@@ -128,6 +132,8 @@ def loss(
                     taught.append((cell, [route for route in routes if route.is_taught]))
                 else:
                     counted[cell] = 0  # no route gives this label, so the cell teaches nothing
+
+    counted[..., list(untaught)] = 0
 
     places = tuple(torch.tensor(not_wrong, dtype=torch.long, device=device).view(-1, 4).T)
     wrong = scores.routes.index_put(places, scores.routes.new_tensor(NEVER)).logsumexp(-1)

@@ -41,6 +41,7 @@ class Model(nn.Module):
         weights: Weights | None = None,
         stand_ins: Collection[str] = (),
         shared: Mapping[str, Component[Any, Any]] | None = None,
+        unlabelled: frozenset[str] = frozenset(),
     ) -> None:
         """Given the saved `weights`, faster components stand in: the originals' own, and those named in `stand_ins`.
 
@@ -53,7 +54,7 @@ class Model(nn.Module):
         """A hash of all the files that the model was opened from; empty if it was not opened from any."""
         self.components: dict[str, Component[Any, Any]] = {}
         needed = frozenset().union(*(registry.components[name].needs for _, name in recipe.stages.in_order()))
-        setup = Setup(schema=schema, known=known, needed=needed, database=database)
+        setup = Setup(schema=schema, known=known, needed=needed, database=database, unlabelled=unlabelled)
         for stage, name in recipe.stages.in_order():
             saved = assets / name if assets and (assets / name).is_dir() else None
             cls, own = registry.components[name], attrs.evolve(setup, assets=saved)

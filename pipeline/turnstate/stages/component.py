@@ -51,6 +51,8 @@ class Setup:
     """The size of the last axis of `Belief.nodes`."""
     database: Database | None = None
     """The one given for training; None when a saved model is being opened."""
+    unlabelled: frozenset[str] = frozenset()
+    """The slots that no training label fills; empty when a saved model is being opened."""
     assets: Path | None = None
     """What `save_assets` wrote, when a saved model is being opened. Its weights are loaded afterwards."""
     weights: Weights | None = None

@@ -14,6 +14,7 @@ from turnstate.assembly.registry import Registry
 from turnstate.data.database import Database
 from turnstate.data.dialogue import Dialogue
 from turnstate.data.schema import Schema
+from turnstate.data.wish import FullState
 from turnstate.errors import TurnstateError, located, raise_all
 from turnstate.stages import Component
 from turnstate.text.known import KnownValues
@@ -43,7 +44,7 @@ def starting_model(
     else:
         known = KnownValues.learn(source_of_values(dialogues, recipe), schema).shareable(schema, ranked=ranked)
         known = known.after(parent.known.shareable(schema, ranked=ranked), schema) if parent else known
-    model = Model(recipe, schema, known, registry, parent_folder, database)
+    model = Model(recipe, schema, known, registry, parent_folder, database, unlabelled=_unlabelled(schema, dialogues))
     if parent:
         _inherit(model, parent)
     return model
@@ -80,6 +81,12 @@ def reused_stages(recipe: Recipe, parent: Model, phases_done: int) -> list[Compo
             changed = [key for key in theirs if ours[key] != theirs[key] and key not in ("dropout", "disk_cache")]
             raise_all(f"options.{encoder}.{key} must be {theirs[key]!r}" for key in changed)
     return reused
+
+
+def _unlabelled(schema: Schema, dialogues: Sequence[Dialogue]) -> frozenset[str]:
+    labels = (FullState.of(label) for dialogue in dialogues for label in dialogue.labels if label is not None)
+    filled = {slot for label in labels for slot in (*label, *label.excluded, *label.ranges)}
+    return frozenset(slot.id for slot in schema if slot.id not in filled)
 
 
 def _writes_values(component: Component[Any, Any]) -> bool:

@@ -9,7 +9,7 @@ import torch
 import pizzeria
 from turnstate import Dialogue, Message, Schema, Slot, Tracker, testing
 from turnstate.kit import Intent, Wish
-from turnstate.research import outputs_of
+from turnstate.research import outputs_of, starting_model
 from turnstate_anyschema.inputs import History
 from turnstate_anyschema.outline import Outline, SlotOutline
 from turnstate_anyschema.screen import Shortlist
@@ -79,6 +79,19 @@ def test_training_sees_the_lists_exclusions_and_ranges_of_the_state_before(eager
         "base": Wish(excluded=("thin",)),
         "people": Wish(least="4", most="6"),
     }
+
+
+def test_training_does_not_punish_a_slot_that_no_label_fills(eager):
+    dialogue = Dialogue.from_dict({"id": "d", "messages": [{"role": "user", "content": "north", "state": {}}]})
+    fills_one = Dialogue.from_dict(
+        {"id": "e", "messages": [{"role": "user", "content": "south", "state": {"Cabs_1-town": "south"}}]}
+    )
+    model = starting_model(eager.model.recipe, guided_schema(), [dialogue, fills_one], eager.model.registry)
+    ((belief, context, gold),) = outputs_of(model, "any-schema", [dialogue], None)
+    loss = model.components["any-schema"].loss(belief, context, gold)
+    (whole,) = belief.extras["any-schema"]
+    routes, first_look = torch.autograd.grad(loss, [whole.scores.routes, whole.first_look])
+    assert routes[0, 0].any(-1).tolist() == first_look[0, 0, :2].bool().tolist() == [True, False]
 
 
 def large_schema():
