@@ -37,12 +37,6 @@ def unseen_services(split: str) -> dict[str, list[Dialogue]]:
     return {name: random.Random(0).sample(by_service[name], len(by_service[name])) for name in large[:_SERVICES]}
 
 
-def _of_services(schema: Schema, *services: str) -> Schema:
-    prefixes = tuple(f"{service}-" for service in services)
-    slots = [slot for slot in schema if slot.id.startswith(prefixes)]
-    return Schema(slots, [intent for intent in schema.intents if intent.name.startswith(prefixes)])
-
-
 def _adapted(model: str, schema: Schema, dialogues: Sequence[Dialogue], settings: Sequence[str]) -> Tracker:
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch) / "train.jsonl"
@@ -63,7 +57,7 @@ def main(model: str, split: str = "dev", *settings: str) -> None:
     services, start = unseen_services(split), turnstate.load(model)
     names = list(services)
     for name, other in zip(names, [*names[1:], names[0]], strict=True):
-        schema = _of_services(whole, name, other)
+        schema = whole.within({name, other})
         trackers = start.with_schema(schema), _adapted(model, schema, services[name][:_LABELLED], settings)
         for scored in (name, other):
             dialogues = services[scored][_LABELLED : _LABELLED + _MOST_SCORED]

@@ -86,7 +86,8 @@ class Run:
         self.network, self.tokenizer = (
             open_run(settings.start) if settings.start else from_pretrained(settings.encoder, settings.query_layers)
         )
-        self.average = copy.deepcopy(self.network.to(self.device).train()).eval()
+        self.network.to(self.device).train()
+        self.average = copy.deepcopy(self.network).eval()
         self.optimizer = Optimizers(self.network, settings)
         self.record: dict[str, Any] = {"step": 0, "turns": 0, "processor_seconds": 0, "dev": []}
         if self.path.exists():
